@@ -1,0 +1,101 @@
+"""Array types, and the layout that the engine keeps.
+
+Callers give and get one row a point, (n, 2). Inside the engine an array has one row an axis,
+(axes, n), because numpy is several times faster along contiguous rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import ShiftFitError
+
+Floats = NDArray[np.float64]
+Complexes = NDArray[np.complex128]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+Progress = Callable[[float], None]
+"""Is told the fraction done, and cancels the work by raising."""
+
+EPSILON = float(np.finfo(float).eps)
+
+
+def unwatched(fraction: float) -> None:
+    """The `Progress` of a caller who does not watch."""
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """The `Progress` of a step that fills the range from `start` to `end` of a larger job."""
+    return lambda fraction: progress(start + (end - start) * fraction)
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover `count` items, `size` at a time."""
+    size = max(size, 1)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def expand(starts: Indices, counts: Indices, step: Indices | int = 1) -> Indices:
+    """All the ranges start, start + step, ... of the given lengths, one after another."""
+    ends = np.cumsum(counts)
+    steps = step if isinstance(step, int) else np.repeat(step, counts)
+    total = int(ends[-1]) if len(ends) else 0
+    return np.repeat(starts - (ends - counts) * step, counts) + np.arange(total) * steps
+
+
+def by_axis(values: ArrayLike, axes: int, name: str) -> Floats:
+    """View a caller's (n, axes) or (n,) numbers as (axes, n)."""
+    shape = f"(n, {axes})" if axes > 1 else "(n,)"
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ShiftFitError(f"'{name}' must hold numbers in the shape {shape}: {error}") from error
+    if array.size == 0 or (axes == 1 and array.ndim <= 1):
+        array = array.reshape(-1, axes)
+    if array.ndim != 2 or array.shape[1] != axes:
+        raise ShiftFitError(f"'{name}' has the shape {array.shape}. Give it the shape {shape}.")
+    return array.T
+
+
+def squares(vectors: Floats) -> Floats:
+    """The squared length of each vector in a (..., axes, n) array."""
+    return np.einsum("...ij,...ij->...j", vectors, vectors)
+
+
+def lengths(vectors: Floats) -> Floats:
+    """The length of each vector in a (..., axes, n) array."""
+    return np.sqrt(squares(vectors))
+
+
+def median(values: Floats) -> float:
+    """The upper median, at a tenth of the cost of `numpy.median` on short arrays."""
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])
+
+
+def qr_triangle(matrix: Floats) -> Floats:
+    """R of the QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def to_complex(points: Floats) -> Complexes:
+    """Write (2, n) points as x + iy."""
+    numbers = np.empty(points.shape[1], dtype=complex)
+    numbers.real, numbers.imag = points
+    return numbers
+
+
+def from_complex(numbers: Complexes) -> Floats:
+    """Write x + iy as (2, n) points."""
+    return np.array([numbers.real, numbers.imag])
+
+
+def read_only(*arrays: NDArray[np.generic]) -> None:
+    """Protect the arrays of an immutable object."""
+    for array in arrays:
+        array.flags.writeable = False

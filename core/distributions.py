@@ -1,0 +1,47 @@
+"""The F distribution, which QGIS's Python lacks because it comes without scipy."""
+
+from __future__ import annotations
+
+import math
+
+
+def f_tail(f: float, numerator: float, denominator: float) -> float:
+    """The probability that an F variate with these degrees of freedom exceeds `f`."""
+    if f <= 0:
+        return 1.0
+    if math.isinf(f):
+        return 0.0
+    a, b = denominator / 2, numerator / 2
+    x = denominator / (denominator + numerator * f)
+    if x < (a + 1) / (a + b + 2):
+        return _incomplete_beta(x, a, b)
+    return 1 - _incomplete_beta(numerator * f / (denominator + numerator * f), b, a)
+
+
+def f_quantile(tail: float, numerator: float, denominator: float) -> float:
+    """The value that an F variate exceeds with the probability `tail`, by bisection."""
+    low, high = 1e-9, 1e30
+    for _ in range(40):
+        middle = math.sqrt(low * high)
+        low, high = (
+            (middle, high) if f_tail(middle, numerator, denominator) > tail else (low, middle)
+        )
+    return high
+
+
+def _incomplete_beta(x: float, a: float, b: float) -> float:
+    """The regularised incomplete beta function, as a hypergeometric series in x.
+
+    Every term is positive, and the terms shrink because x < (a + 1) / (a + b + 2).
+    """
+    if x <= 0:
+        return 0.0
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    front = math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / a
+    total = term = 1.0
+    step = 0
+    while front and term > 1e-15 * total:
+        term *= x * (a + b + step) / (a + 1 + step)
+        total += term
+        step += 1
+    return front * total

@@ -1,0 +1,96 @@
+"""The result of a fit. The log, the layers and the report only present its fields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from .arrays import Progress, unwatched
+from .blunders import Blunder
+from .check import Check
+from .control import Control
+from .errors import ShiftFitError
+from .finding import Finding
+from .model import Model
+from .options import CRITERIA, Options
+from .points import Points
+from .selection import Score, Selection
+from .similarity import SimilarityParameters
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A choice and its accuracy, for comparison."""
+
+    model: str
+    validation_rmse: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model, and all that is known of it.
+
+    `with_blunders` and `without_blunders` are the best uncorrected models of both sets of
+    points, where there are blunders. `parameters` are those of a shift, rigid or Helmert model.
+    """
+
+    model: Model
+    options: Options
+    control: Control
+    scores: tuple[Score, ...]
+    points: Points
+    blunders: tuple[Blunder, ...]
+    with_blunders: Summary | None
+    without_blunders: Summary | None
+    parameters: SimilarityParameters | None
+    check: Check | None
+    findings: tuple[Finding, ...]
+    selection: Selection = field(repr=False)
+
+    @property
+    def best_degree(self) -> int:
+        """0 for a shift; 1 for rigid and Helmert; with a correction, that of the trend."""
+        return self.model.degree
+
+    @property
+    def validation_rmse(self) -> float | None:
+        """The error at points that the fit has not seen. None without redundancy."""
+        return self.model.accuracy.validation_rmse
+
+    @property
+    def fit_rmse(self) -> float | None:
+        """The error at the control itself. None without redundancy."""
+        return self.model.accuracy.fit_rmse
+
+    @property
+    def excluded(self) -> list[str]:
+        """The ids of the points left out as blunders, in row order."""
+        by_row = sorted(self.blunders, key=lambda blunder: blunder.row)
+        return [blunder.id for blunder in by_row if blunder.excluded]
+
+    @property
+    def passed(self) -> bool:
+        """Whether a tolerance is given and the check points, or else validation, meet it."""
+        if self.check:
+            return self.check.passed
+        tolerance, error = self.options.tolerance, self.validation_rmse
+        return tolerance is not None and error is not None and error <= tolerance
+
+    @property
+    def expected_rmse(self) -> float | None:
+        """The validation RMSE, or more where control leaves gaps that validation cannot see."""
+        if self.model.correction or self.validation_rmse is None:
+            return self.validation_rmse
+        inside = self.selection.assessment.expected_rmse[self.selection.chosen]
+        return inside if inside > 1.25 * self.validation_rmse else self.validation_rmse
+
+    def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
+        """The model that each criterion chooses; None where it can choose none."""
+        choices: dict[str, str | None] = {}
+        for criterion in CRITERIA:
+            options = replace(self.options, criterion=criterion)
+            try:
+                choice = Selection.make(self.selection.assessment, options, progress)
+                choices[criterion] = choice.candidate.name
+            except ShiftFitError:
+                choices[criterion] = None
+        return choices

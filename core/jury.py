@@ -1,0 +1,183 @@
+"""The test of single points against the model that the other points agree on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Indices, Mask, lengths, median, squares
+from .assessment import Assessment
+from .distributions import f_tail
+from .neighbours import nearest
+from .network import Network
+from .polynomial import Polynomial, term_count
+
+GROSS = 9.5
+"""A blunder's error is at least this many times the median."""
+
+_SUSPECT = 4.5  # Times the median. Lower than GROSS, because blunders hide each other.
+_LOCAL = 4.0  # Times the errors of the neighbours.
+_NEIGHBOURS = 4
+_FALSE_ALARM = 1e-3  # For a whole set of points with normal errors.
+_JUDGES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Jury:
+    """Candidates fitted to the points that are `kept`, and what they say of every point.
+
+    The `judges` are the best candidate, last, and the two below it. At the edge of the control a
+    high degree can follow any blunder, so each point is judged by whichever is surest there.
+    `errors` and `leverage` have one entry a judge.
+    """
+
+    network: Network
+    kept: Mask
+    assessment: Assessment
+    judges: list[int]
+    errors: Floats
+    leverage: Floats
+
+    @classmethod
+    def of(cls, network: Network, kept: Mask, max_degree: int) -> Jury:
+        """Fit the kept points."""
+        sound = network if kept.all() else network.part(kept)
+        while max_degree > 1 and sound.mark_count < 2 * term_count(len(sound.source), max_degree):
+            max_degree -= 1
+        assessment = Assessment.of(sound, max_degree)
+        able = [0] + [
+            index
+            for index, candidate in enumerate(assessment.candidates[1:], 1)
+            if assessment.adjustment.is_determined(candidate)
+            and candidate.terms < sound.mark_count
+            and not (candidate.kind == "polynomial" and sound.thin)
+        ]
+        best = min(able, key=lambda i: assessment.expected_rmse[i] + i * sound.rounding)
+        judges = [index for index in able if index <= best][-_JUDGES:]
+        if sound is network:
+            errors, cofactors = assessment.residuals[judges], assessment.cofactors[judges]
+        else:
+            errors, cofactors = assessment.adjustment.only(judges).misfit(network)
+        return cls(network, kept, assessment, judges, errors, cofactors * network.weight)
+
+    @cached_property
+    def polynomial(self) -> Polynomial:
+        """The best candidate's formula."""
+        return self.assessment.adjustment.polynomial(self.judges[-1])
+
+    def _least_leverage(self) -> Floats:
+        """A source that is far astray seems to lie in unknown land. Its target shows otherwise."""
+        network, adjustment = self.network, self.assessment.adjustment
+        far = np.flatnonzero(self.leverage[0] > 10)
+        if network.values == 1 or not len(far):
+            return self.leverage
+        rough = adjustment.polynomial(self.assessment.fallback)
+        there = adjustment.cofactors(rough.linear_inverse(network.target[:, far]))[self.judges]
+        leverage = self.leverage.copy()
+        leverage[:, far] = np.fmin(leverage[:, far], there * network.weight[far])
+        return leverage
+
+    @cached_property
+    def _standardised(self) -> tuple[Floats, float]:
+        """Each point's error when predicted from the others, on the best candidate's scale."""
+        network, leverage = self.network, self._least_leverage()
+        spread = np.where(self.kept, np.maximum(1 - leverage, 1e-9), 1 + leverage)
+        scaled = self.errors * np.sqrt(network.weight / spread)[:, None]
+        floor = network.rounding * network.weight.max() ** 0.5
+        medians = np.array(
+            [[max(median(sizes), floor)] for sizes in lengths(scaled[..., self.kept])]
+        )
+        doubt = medians**2 * np.where(self.kept, 1 / spread, spread)
+        scaled *= (medians[-1] / medians)[:, None]
+        surest = np.take_along_axis(scaled, doubt.argmin(axis=0)[None, None], axis=0)[0]
+        return surest, float(medians[-1, 0])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The length of each point's standardised error."""
+        return lengths(self._standardised[0])
+
+    @property
+    def typical(self) -> float:
+        """The median size; raised for one value, so that a multiple is as rare as for two."""
+        return self._standardised[1] * (1.5 if self.network.values == 1 else 1)
+
+    @property
+    def _terms(self) -> float:
+        return self.assessment.candidates[self.judges[-1]].terms
+
+    @property
+    def _freedom(self) -> float:
+        return self.assessment.network.size - self._terms
+
+    def suspects(self) -> Indices:
+        """The kept points that stand out most."""
+        sizes = np.where(self.kept, self.sizes, 0)
+        worst = sizes.max()
+        if worst > _SUSPECT * self.typical:
+            share = 1.0 if len(sizes) < 100 else 0.5
+            return np.flatnonzero(sizes >= max(share * worst, _SUSPECT * self.typical))
+        # Among few points, one blunder raises the median itself. Judge it by the others' Sr.
+        rest = self.assessment.sr[self.judges[-1]] - worst**2
+        few = 1 < self._freedom < 20 and worst > self.typical / 2
+        if few and worst**2 * (self._freedom - 1) > _SUSPECT**2 * rest:
+            return np.array([sizes.argmax()])
+        return np.empty(0, dtype=np.intp)
+
+    def is_gross(self, rows: Indices) -> Mask:
+        """Whether the errors of these unseen points are too large for chance or rounding."""
+        network, sound = self.network, self.assessment.network
+        gross = self.sizes[rows] > GROSS * self.typical
+        if gross.any():
+            gross &= lengths(self.errors[-1][:, rows]) > 3 * _last_decimal(network)
+        if sound.mark_count < 100:
+            # With little redundancy, the median says little.
+            variance = max(self.assessment.sr[self.judges[-1]], 1e-300) / max(self._freedom, 0.5)
+            for place in np.flatnonzero(gross):
+                seen = (network.marks[self.kept] == network.marks[rows[place]]).any()
+                freedom = self._freedom if seen else sound.mark_count - self._terms
+                f = float(self.sizes[rows[place]]) ** 2 / variance
+                chance = f_tail(f, network.values, network.values * freedom) if freedom > 0 else 1
+                gross[place] = chance * network.size < _FALSE_ALARM
+        return gross
+
+    def stands_alone(self, rows: Indices) -> Mask:
+        """Whether each point's error is neither shared by its neighbours nor ordinary there."""
+        network, errors = self.network, self._standardised[0]
+        if network.size < 3 * _NEIGHBOURS:
+            return np.ones(len(rows), dtype=bool)
+        around = nearest(network.plane, rows, _NEIGHBOURS)[0]
+        # A repeat of the same mark may repeat the same mistake, and is no witness.
+        witness = network.marks[around] != network.marks[rows, None]
+        size = self.sizes[rows]
+        apart = np.sqrt(((errors[:, around] - errors[:, rows, None]) ** 2).sum(axis=0))
+        shared = (witness & (apart < 0.5 * size[:, None])).sum(axis=1)
+        ordinary = np.sort(self.sizes[around] * witness, axis=1)[:, _NEIGHBOURS // 2 - 1]
+        # Two neighbours can be wrong alike by chance, so the largest errors need two witnesses.
+        return (shared < 1 + (size > 3 * GROSS * self.typical)) & (size > _LOCAL * ordinary)
+
+    def rivals(self, row: int) -> Indices:
+        """Kept points that only this one checks, and whose removal would mend the fit as well."""
+        network, adjustment, leverage = self.network, self.assessment.adjustment, self.leverage[-1]
+        root_weight = np.sqrt(network.weight)
+        design = adjustment.basis.design(network.source, self.polynomial.degree)
+        spread = adjustment.cofactor_root(self.judges[-1]) @ design * root_weight
+        pull = spread[:, row] @ spread / (1 + leverage[row])
+        errors = self.errors[-1] * root_weight
+        redundancy = np.maximum(1 - leverage + pull**2 * (1 + leverage[row]), 1e-12)
+        mended = squares(errors - errors[:, [row]] * pull) / redundancy
+        own = squares(errors)[row] / (1 + leverage[row])
+        tied = (1 - leverage < 0.2 * redundancy) & (own - mended < (3 * self.typical) ** 2)
+        return np.flatnonzero(self.kept & tied & (mended > own / 2))
+
+
+def _last_decimal(network: Network) -> float:
+    """The last decimal place to which the targets were written; 0 for whole numbers."""
+    values = network.target[:, :1000]
+    for decimals in range(10):
+        if np.array_equal(values.round(decimals), values):
+            ground = 1.0 if network.ground_scale is None else network.ground_scale.max()
+            return float(10.0**-decimals * ground) if decimals else 0.0
+    return 0.0

@@ -1,0 +1,1 @@
+"""Reading control from the files in which surveyors and other programs keep it."""

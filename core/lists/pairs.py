@@ -1,0 +1,131 @@
+"""Pairs of coordinates, and making them from two lists by id."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import ShiftFitError
+from ..wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False)
+class PointList:
+    """Named points in one frame, (2, n). NaN is a missing number."""
+
+    name: str
+    ids: Sequence[str]
+    points: Floats
+    sigma: Floats | None = None
+    roles: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """A point that got no partner. `side` is 'source' or 'target'."""
+
+    id: str
+    side: str
+    reason: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Control as imported. `notes` say how it was read, and `warnings` what was left out."""
+
+    ids: Sequence[str]
+    source: Floats
+    target: Floats
+    sigma: Floats | None = None
+    roles: Sequence[str] | None = None
+    target_crs: str = ""
+    unmatched: Sequence[Unmatched] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    @property
+    def complete(self) -> int:
+        """The number of pairs that have all four coordinates."""
+        return int(np.isfinite(self.source + self.target).all(axis=0).sum())
+
+    @property
+    def first(self) -> str:
+        """The first pair in words, by which a user can tell that the columns are right."""
+        (x, y), (big_x, big_y) = self.source[:, 0].tolist(), self.target[:, 0].tolist()
+        return (
+            f"First pair: id {self.ids[0]}, source easting {x}, northing {y}; target easting "
+            f"{big_x}, northing {big_y}."
+        )
+
+
+def _rows_by_id(points: PointList) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(points.ids):
+        rows.setdefault(name, []).append(row)
+    return rows
+
+
+def join(source: PointList, target: PointList, pair_repeats: bool = False) -> Pairs:
+    """Pair points whose ids are the same text.
+
+    An id that a list uses twice may name two marks, so it is not paired; unless `pair_repeats`
+    says that such rows are repeated observations, and the other list has the id once.
+    """
+    ours, theirs = _rows_by_id(source), _rows_by_id(target)
+    matches, reasons = [], {"": "no id"}
+    for name in {**ours, **theirs}.keys() - {""}:
+        counts = sorted(len(rows.get(name, ())) for rows in (ours, theirs))
+        if counts[1] > 1 and not (pair_repeats and counts[0] == 1):
+            reasons[name] = "repeated"
+        elif not counts[0]:
+            reasons[name] = "unmatched"
+        else:
+            matches += [(a, b) for a in ours[name] for b in theirs[name]]
+    if not matches:
+        raise ShiftFitError(
+            f"No id occurs just once in both {source.name} ({listed(list(ours)[:5])}) and "
+            f"{target.name} ({listed(list(theirs)[:5])}). Ids are compared as text, so 012 is not "
+            "12. Check the id columns."
+        )
+    a, b = np.array(sorted(matches)).T
+    unmatched = [
+        Unmatched(name, side, reasons[name], *points.points[:, row].tolist())
+        for side, points in (("source", source), ("target", target))
+        for row, name in enumerate(points.ids)
+        if name in reasons
+    ]
+    sigmas = [
+        points.sigma[rows]
+        for points, rows in ((source, a), (target, b))
+        if points.sigma is not None
+    ]
+    roles = [
+        [points.roles[row] for row in rows]
+        for points, rows in ((source, a), (target, b))
+        if points.roles
+    ]
+    return Pairs(
+        [source.ids[row] for row in a],
+        source.points[:, a],
+        target.points[:, b],
+        np.hypot(*sigmas) if len(sigmas) == 2 else next(iter(sigmas), None),
+        [max(both, key=("control", "check", "off").index) for both in zip(*roles)] or None,
+        unmatched=unmatched,
+        warnings=_complaints(unmatched),
+    )
+
+
+def _complaints(unmatched: Sequence[Unmatched]) -> list[str]:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for point in unmatched:
+        groups.setdefault((point.reason, point.side), []).append(point.id or "(empty)")
+    return [
+        f"Not paired ({reason}): {counted(len(ids), f'{side} point')}, "
+        f"{listed(list(dict.fromkeys(ids)))}."
+        for (reason, side), ids in groups.items()
+    ]

@@ -1,0 +1,174 @@
+"""From one or two sheets to pairs, asking wherever the axis order is not sure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Callable, Optional
+
+import numpy as np
+
+from ..arrays import Floats
+from ..control import read_role
+from ..errors import ShiftFitError
+from ..numerals import read_columns
+from ..wording import MOST_NAMED, counted, listed
+from .cells import Sheet
+from .layout import PAIR, Layout, inferred, question, split_columns, stated
+from .pairs import Pairs, PointList, join
+from .table import Table
+
+AreaTest = Callable[[str, Floats], Optional[bool]]
+"""Whether (2, n) points lie in the area of use of the 'src' or 'dst' CRS; None without one."""
+
+_SWITCH = {"1": "control", "true": "control", "": "control", "0": "off", "false": "off"}
+
+
+def read_pairs(
+    sheets: Sequence[Sheet],
+    columns: str | None = None,
+    in_area: AreaTest = lambda side, points: None,
+) -> Pairs:
+    """Read pairs from one sheet, or from a source and a target list joined by id."""
+    tables = [Table.of(sheet) for sheet in sheets]
+    sides = [PAIR] if len(tables) == 1 else [PAIR[:1], PAIR[1:]]
+    if columns:
+        parts = [columns] if len(tables) == 1 else split_columns(columns)
+        layouts = list(map(stated, tables, parts, sides))
+    else:
+        layouts = list(map(inferred, tables, sides))
+    lists = {
+        side: points for t, layout in zip(tables, layouts) for side, points in _lists(t, layout)
+    }
+    source, target = lists["src"], lists["dst"]
+    if len(tables) == 2:
+        pairs = join(source, target)
+    else:
+        pairs = Pairs(source.ids, source.points, target.points, source.sigma, source.roles)
+    swaps = _sides_to_swap(pairs, tables, layouts, in_area)
+    pairs = replace(
+        pairs,
+        source=pairs.source[::-1] if "src" in swaps else pairs.source,
+        target=pairs.target[::-1] if "dst" in swaps else pairs.target,
+    )
+    if not pairs.complete:
+        raise ShiftFitError(
+            f"No point in {sheets[0].name} has all four coordinates. Check COLUMNS."
+        )
+    notes = [
+        f"{table.sheet.name}: columns {layout.swapped(*swaps)}, from {layout.origin}."
+        for table, layout in zip(tables, layouts)
+    ]
+    warnings = [*filter(None, map(_skipped, tables)), *pairs.warnings]
+    return replace(pairs, target_crs=sheets[-1].crs, notes=notes, warnings=warnings)
+
+
+def _lists(table: Table, layout: Layout) -> list[tuple[str, PointList]]:
+    """The points of each side that a table holds."""
+    place = {word: index for index, word in enumerate(layout.words) if word != "-"}
+    numeric = [
+        word
+        for word in place
+        if word[:3] in PAIR or (word == "sigma" and any(table.column(place[word])))
+    ]
+    table.require_aligned(len(layout.words), max(place[word] for word in place if word[:3] in PAIR))
+    name, lines = table.sheet.name, [number for number, _ in table.rows]
+    values = read_columns(
+        [table.column(place[word]) for word in numeric],
+        lambda column, row: f"In {name}, line {lines[row]}, {numeric[column]}",
+        table.sheet.separator == ";",
+    )
+    numbers = dict(zip(numeric, values))
+    if np.isinf(values).any():
+        raise ShiftFitError(
+            f"In {name}, line {lines[np.isinf(values).any(axis=0).argmax()]} holds an infinite "
+            "number. Correct it."
+        )
+    ids = table.column(place["id"]) if "id" in place else [str(n + 1) for n in range(len(lines))]
+    roles = None
+    if "role" in place:
+        roles = [
+            read_role(word, point).name for word, point in zip(table.column(place["role"]), ids)
+        ]
+    if "enable" in place:
+        switches = [
+            _switch(word, name, line) for word, line in zip(table.column(place["enable"]), lines)
+        ]
+        roles = [role if on == "control" else on for role, on in zip(roles or switches, switches)]
+    return [
+        (
+            side,
+            PointList(
+                name,
+                ids,
+                np.array([numbers[f"{side}_x"], numbers[f"{side}_y"]]),
+                numbers.get("sigma"),
+                roles,
+            ),
+        )
+        for side in PAIR
+        if f"{side}_x" in place
+    ]
+
+
+def _switch(word: str, name: str, line: int) -> str:
+    if word.lower() not in _SWITCH:
+        raise ShiftFitError(f"In {name}, line {line}, enable is '{word[:40]}'. Use 1 or 0.")
+    return _SWITCH[word.lower()]
+
+
+def _sides_to_swap(
+    pairs: Pairs, tables: list[Table], layouts: list[Layout], in_area: AreaTest
+) -> tuple[str, ...]:
+    """Settle the axis order by the areas of use. A swap on both sides shows in nothing else."""
+    owners = dict(zip(PAIR, zip(tables * 2, layouts * 2)))
+    points = dict(zip(PAIR, (pairs.source, pairs.target)))
+    swap: dict[str, bool] = {}
+    for side, (table, layout) in owners.items():
+        if layout.order == "stated":
+            swap[side] = False
+            continue
+        as_is, turned = in_area(side, points[side]), in_area(side, points[side][::-1])
+        if layout.order == "usual" and turned and not as_is:
+            raise question(
+                table, layouts, "It lies in the CRS's area of use only with its axes swapped"
+            )
+        if layout.order == "usual" or as_is != turned:
+            swap[side] = bool(turned) and not as_is
+    if len(swap) == 1:
+        # One side is settled. The other follows, if the two are then not mirror images.
+        (known, turned_known), open_side = *swap.items(), next(s for s in PAIR if s not in swap)
+        unstated = owners[known][1].order == "open"
+        if (
+            unstated
+            and _is_direct(pairs)
+            and in_area(open_side, points[open_side][:: -1 if turned_known else 1]) is not False
+        ):
+            swap[open_side] = turned_known
+    for side, (table, _) in owners.items():
+        if side not in swap:
+            raise question(table, layouts, "The easting or the northing may come first")
+    return tuple(side for side in PAIR if swap[side])
+
+
+def _is_direct(pairs: Pairs) -> bool:
+    """Whether source and target, as read, turn the same way."""
+    known = np.isfinite(pairs.source + pairs.target).all(axis=0)
+    if known.sum() < 3:
+        return False
+    source, target = (
+        side[:, known] - side[:, known].mean(axis=1, keepdims=True)
+        for side in (pairs.source, pairs.target)
+    )
+    with np.errstate(all="ignore"):
+        return bool(np.linalg.det(target @ source.T) > 0)
+
+
+def _skipped(table: Table) -> str | None:
+    lines = [f"line {row[0]} ('{table.text(row)[:60]}')" for row in table.skipped[:MOST_NAMED]]
+    if not lines:
+        return None
+    count = len(table.skipped)
+    return (
+        f"{table.sheet.name}: {counted(count, 'line')} not read as points: {listed(lines, count)}."
+    )

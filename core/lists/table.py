@@ -1,0 +1,176 @@
+"""Telling a sheet's points from its title, header and notes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..control import require_within_limit
+from ..errors import ShiftFitError
+from ..numerals import is_missing, is_number
+from .cells import Row, Sheet
+from .vocabulary import names_axes
+
+_SNIFFED = 1000
+_COMMENT = ("#", "//")
+_SUMMARIES = frozenset({"total", "totals", "sum", "summe", "mean", "average"})
+
+
+@dataclass(frozen=True)
+class Table:
+    """A sheet's points. `skipped` holds every other line but the header, so none goes unsaid."""
+
+    sheet: Sheet
+    header: list[str] | None
+    rows: list[Row]
+    skipped: list[Row]
+    width: int
+    is_cass: bool
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> Table:
+        """Find the points."""
+        rows, is_cass = _without_colons(sheet.rows)
+        shapes = Counter(
+            (len(cells), numbers)
+            for _, cells in rows[:_SNIFFED]
+            if len(numbers := _numeric_columns(cells)) > 1 and not cells[0].startswith(("# ", "//"))
+        )
+        if not shapes:
+            raise ShiftFitError(
+                f"{sheet.name} holds no lines of coordinates. Check that it is the right file, "
+                "with a point on each line, or give its ENCODING."
+            )
+        width, numeric = max(shapes, key=lambda shape: (shapes[shape] * len(shape[1]), shape))
+        # Where most points start with '#', that is part of their ids.
+        marked = [cells[0][:1] == "#" for _, cells in rows[:_SNIFFED] if _is_point(cells, numeric)]
+        comment = _COMMENT[1:] if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
+        is_point = [
+            not cells[0].startswith(comment) and _is_point(cells, numeric) for _, cells in rows
+        ]
+        if not any(is_point):
+            raise ShiftFitError(
+                f"All coordinates in {sheet.name} are commented out. Remove the marks."
+            )
+        first, last = is_point.index(True), len(rows) - 1 - is_point[::-1].index(True)
+        header = _header(rows[:first], width)
+        points, skipped = [], []
+        for place, row in enumerate(rows):
+            cells = row[1]
+            if is_point[place] or (
+                not cells[0].startswith(comment)
+                and _is_broken(
+                    cells, numeric, width, first < place < last, bool(header and row[0] > header[0])
+                )
+            ):
+                points.append(row)
+            elif not header or cells != header[1]:
+                skipped.append(row)
+        require_within_limit(len(points))
+        names = header and _names(header[1], width)
+        return cls(sheet, names, points, skipped, max(width, len(names or ())), is_cass)
+
+    def column(self, index: int) -> list[str]:
+        """One cell of each point; empty where its line ends before."""
+        return [cells[index] if index < len(cells) else "" for _, cells in self.rows]
+
+    @property
+    def first_line(self) -> str:
+        """The first point, for a message."""
+        return f"line {self.rows[0][0]} is '{self.text(self.rows[0])}'"
+
+    def text(self, row: Row) -> str:
+        """A line, shortened for a message."""
+        return (self.sheet.separator.strip() or " ").join(row[1]).strip(",;")[:160]
+
+    def require_aligned(self, width: int, last_used: int) -> None:
+        """Refuse a line whose values may stand in other columns than those of the rest."""
+        width = max(width, self.width)
+        for number, cells in self.rows:
+            extra = len(cells) > width and is_number(cells[width])
+            short = len(cells) < width and (
+                len(cells) <= last_used
+                if self.sheet.separator != " "
+                else _lacks_number(cells, self.rows[0][1], last_used)
+            )
+            if extra or (short and self.sheet.separator):
+                raise ShiftFitError(
+                    f"{self.sheet.name}, line {number} has {len(cells)} columns where the others "
+                    f"have {width}, so its values cannot be placed: "
+                    f"'{self.text((number, cells))}'. "
+                    "Correct or remove that line."
+                )
+
+
+def _lacks_number(cells: list[str], usual: list[str], last_used: int) -> bool:
+    """Between spaces, a missing value leaves no gap, and those after it move up."""
+    return len(cells) <= last_used or len(_numeric_columns(cells[1:])) < len(
+        _numeric_columns(usual[1:])
+    )
+
+
+def _numeric_columns(cells: list[str]) -> tuple[int, ...]:
+    return tuple(index for index, cell in enumerate(cells[:100]) if is_number(cell))
+
+
+def _is_point(cells: list[str], numeric: tuple[int, ...]) -> bool:
+    """Whether a line has all the usual numbers but one, which may be an id or a slip."""
+    found = sum(is_number(cells[index]) for index in numeric if index < len(cells))
+    return found >= max(2, len(numeric) - 1) and cells[0].lower().rstrip(":") not in _SUMMARIES
+
+
+def _is_broken(
+    cells: list[str], numeric: tuple[int, ...], width: int, between: bool, headed: bool
+) -> bool:
+    """Whether a line that lacks numbers is still a point, to be read or refused like one."""
+    if cells[0].lower().rstrip(":") in _SUMMARIES:
+        return False
+    values = [cells[index] for index in numeric if 0 < index < len(cells)]
+    numbers, blanks = sum(map(is_number, values)), sum(map(is_missing, values))
+    is_full = len(cells) >= width and numbers + blanks == len(values)
+    if between:
+        return (
+            numbers > 1
+            or (numbers == 1 and is_full)
+            or (is_full and is_number(cells[0]) and blanks > 0)
+        )
+    return is_full and numbers > (0 if headed else 1)
+
+
+def _header(before: list[Row], width: int) -> Row | None:
+    """The nearest line above the points that names axes, else one as wide as they are."""
+    for row in reversed(before[-20:]):
+        names = _names(row[1], width)
+        if names_axes(names) and len(names) >= width - 1:
+            return row
+    if before:
+        cells = before[-1][1]
+        is_full = len(cells) == width and sum(map(bool, cells)) >= width - 1
+        if is_full and not cells[0].startswith(_COMMENT) and not _numeric_columns(cells):
+            return before[-1]
+    return None
+
+
+def _names(cells: list[str], width: int) -> list[str]:
+    """A header's cells without a comment mark, or the units that spaces cut off their names."""
+    names = [cells[0].lstrip("#/ "), *cells[1:]]
+    if cells[0] in _COMMENT and len(cells) > width:
+        names = names[1:]
+    if len(names) > width:
+        names = [name for name in names if not name.startswith(("(", "["))]
+    return names
+
+
+def _without_colons(rows: list[Row]) -> tuple[list[Row], bool]:
+    """Split CASS's 'N,E,H:N,E,H' at its colon too."""
+
+    def is_cass(cells: list[str]) -> bool:
+        halves = cells[2].split(":") if len(cells) >= 5 and not any(cells[5:]) else []
+        return len(halves) == 2 and all(map(is_number, [*cells[:2], *halves]))
+
+    sample = [cells for _, cells in rows[:_SNIFFED] if len(_numeric_columns(cells)) > 2]
+    if 2 * sum(map(is_cass, sample)) <= len(sample):
+        return rows, False
+    return [
+        (n, [part.strip() for cell in cells for part in cell.split(":")]) for n, cells in rows
+    ], True
