@@ -1,0 +1,8 @@
+"""Models in other programs' formats, each verified before it is written.
+
+This package needs GDAL's Python bindings, for their PROJ, but not QGIS.
+"""
+
+from .exporter import Exported, export_model
+
+__all__ = ["Exported", "export_model"]
