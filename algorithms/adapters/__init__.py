@@ -1,0 +1,1 @@
+"""Between QGIS layers, GDAL datasets and files on one side, and the engine on the other."""

@@ -1,0 +1,161 @@
+"""Moving a vector layer from file to file in Arrow batches, at about the speed of a copy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from osgeo import gdal, ogr, osr
+from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
+
+from ...core.arrays import Mask
+from .arrow import Column, columns_of, write_rows
+from .gdal_calls import done, failing_as, made
+from .moving import Moving
+from .outputs import Staged
+from .run import features
+from .sinks import Sink, driver_for, layer_options
+
+_SHAPEFILE = "ESRI Shapefile"
+_DRIVERS = ("GPKG", "FlatGeobuf", _SHAPEFILE)
+_BATCH_BYTES, _MOST_FEATURES = 2**22, 20_000
+_KEEPS_TIME_ZONES = 3_110_000
+
+
+@dataclass(frozen=True)
+class ColumnRoute:
+    """An input that GDAL reads just as QGIS shows it, and a file that can hold it unchanged."""
+
+    job: Moving
+    staged: Staged
+    path: Path
+    dataset: gdal.Dataset
+    layer: ogr.Layer
+
+    @classmethod
+    def open(cls, job: Moving) -> ColumnRoute | None:
+        """The route, if this job can take it."""
+        shown, staged = job.run.layer(), job.run.outputs.staged("OUTPUT")
+        if not staged or not hasattr(ogr.Layer, "WriteArrowBatch") or not _is_plain(job, shown):
+            return None
+        driver = shown.dataProvider().storageType()
+        if driver not in _DRIVERS or driver_for(staged) not in (driver, "GPKG"):
+            return None
+        parts = QgsProviderRegistry.instance().decodeUri("ogr", shown.source())
+        path, name, number = (parts.pop(key, None) for key in ("path", "layerName", "layerId"))
+        if any(parts.values()) or not Path(path).is_file():
+            return None
+        with failing_as(f"Cannot read {path}"):
+            dataset = made(gdal.OpenEx(path, gdal.OF_VECTOR))
+            layer = made(dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0))
+        route = cls(job, staged, Path(path), dataset, layer)
+        return route if route._reads_alike(shown) else None
+
+    @property
+    def _definitions(self) -> list[ogr.FieldDefn]:
+        return list(self.layer.schema)
+
+    def _reads_alike(self, shown: Any) -> bool:
+        definitions, key = self._definitions, self.job.key
+        if shown.fields().names() != [key] * bool(key) + [d.GetName() for d in definitions]:
+            return False
+        # Arrow gives the codes of a domain as a dictionary, and older GDALs drop time zones.
+        if any(d.GetDomainName() for d in definitions):
+            return False
+        has_times = any(d.GetType() == ogr.OFTDateTime for d in definitions)
+        if has_times and int(gdal.VersionInfo()) < _KEEPS_TIME_ZONES:
+            return False
+        encoding = self.layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") or "UTF-8"
+        same_text = shown.dataProvider().encoding().upper() in (encoding.upper(), "")
+        return same_text and self.layer.GetLayerDefn().GetGeomFieldCount() == 1
+
+    @property
+    def _promotes(self) -> bool:
+        """A shapefile's shapes may have many parts, which other formats must declare."""
+        is_single = ogr.GT_Flatten(self.layer.GetGeomType()) in (ogr.wkbLineString, ogr.wkbPolygon)
+        return is_single and self.dataset.GetDriver().ShortName == _SHAPEFILE != driver_for(
+            self.staged
+        )
+
+    def move(self) -> None:
+        """Write OUTPUT and SKIPPED."""
+        job, skipped = self.job, self.job.open_skipped()
+        with failing_as(f"Cannot write {self.staged.place.path} from {self.path}"):
+            driver = gdal.GetDriverByName(driver_for(self.staged))
+            output = made(driver.Create(str(self.staged.path), 0, 0, 0, gdal.GDT_Unknown))
+            try:
+                layer = self._create_layer(output)
+                layer.StartTransaction()
+                self._copy(layer, skipped)
+                done(layer.CommitTransaction())
+            finally:
+                done(output.Close())
+            # A stream that fails part way ends as if it were complete.
+            made(
+                job.seen == self.layer.GetFeatureCount()
+                or gdal.GetLastErrorType() < gdal.CE_Failure
+            )
+
+    def _create_layer(self, output: gdal.Dataset) -> ogr.Layer:
+        job, shape = self.job, self.layer.GetGeomType()
+        layer = made(
+            output.CreateLayer(
+                self.staged.place.layer,
+                osr.SpatialReference(job.frame.wkt) if job.frame.wkt else None,
+                ogr.GT_GetCollection(shape) if self._promotes else shape,
+                layer_options(driver_for(self.staged), job.fields.names(), job.key),
+            )
+        )
+        marks = [ogr.FieldDefn(job.mark_name, ogr.OFTInteger)] * job.mover.marks
+        for definition in self._definitions + marks:
+            done(layer.CreateField(definition))
+        return layer
+
+    def _copy(self, output: ogr.Layer, skipped: Sink | None) -> None:
+        job = self.job
+        size = self.path.stat().st_size / max(job.source.featureCount(), 1)
+        rows = int(min(_BATCH_BYTES / size + 1, _MOST_FEATURES))
+        stream = made(
+            self.layer.GetArrowStream([f"MAX_FEATURES_IN_BATCH={rows}", "DATETIME_AS_STRING=YES"])
+        )
+        try:
+            schema = stream.GetSchema()
+            while (batch := stream.GetNextRecordBatch()) is not None:
+                ids, *fields, shapes = columns_of(schema, batch)
+                moved, outside = job.move(shapes.geometries())
+                if job.is_doomed:
+                    continue
+                columns = [ids] * bool(job.key) + fields
+                columns.append(
+                    shapes.with_geometries(moved.as_multi() if self._promotes else moved)
+                )
+                if job.mover.marks:
+                    columns.append(Column.of_integers(job.mark_name, outside))
+                    outside = np.zeros_like(outside)
+                options = [f"GEOMETRY_NAME={shapes.name}"] + [f"FID={ids.name}"] * bool(job.key)
+                write_rows(output, columns, _spans(~outside), options)
+                if skipped and outside.any():
+                    with features(job.source, ids.integers()[outside].tolist()) as iterator:
+                        skipped.add(sorted(iterator, key=lambda feature: feature.id()))
+        finally:
+            # The stream must end before its dataset does, also while an error is on its way up.
+            del stream
+
+
+def _is_plain(job: Moving, layer: Any) -> bool:
+    """Whether the input is a whole file layer, without selection, filter or unsaved edits."""
+    if layer is None or layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
+        return False
+    value = job.run.parameters["INPUT"]
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        narrowed = value.selectedFeaturesOnly or getattr(value, "filterExpression", "")
+        return not narrowed and value.featureLimit < 0
+    return True
+
+
+def _spans(kept: Mask) -> list[tuple[int, int]]:
+    """The starts and stops of the stretches of rows that are kept."""
+    changes = np.flatnonzero(np.diff(kept, prepend=False, append=False)).tolist()
+    return list(zip(changes[::2], changes[1::2]))

@@ -1,0 +1,32 @@
+"""What differs between QGIS versions, and between Qt 5 and Qt 6."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import Qgis, QgsField
+from qgis.PyQt.QtCore import QMetaType, QVariant
+
+if Qgis.QGIS_VERSION_INT >= 33800:
+    _TYPES = {str: QMetaType.Type.QString, float: QMetaType.Type.Double, int: QMetaType.Type.Int}
+else:
+    _TYPES = {str: QVariant.String, float: QVariant.Double, int: QVariant.Int}
+
+
+def new_field(name: str, kind: type) -> QgsField:
+    """A field for values of a Python type."""
+    return QgsField(name, _TYPES[kind])
+
+
+def is_null(value: Any) -> bool:
+    """NULL is a QVariant on Qt 5 and None on Qt 6."""
+    return value is None or (isinstance(value, QVariant) and value.isNull())
+
+
+def as_text(value: Any) -> str:
+    """An attribute as text. A whole number has no decimals, whatever its field's type."""
+    if isinstance(value, str):
+        return value.strip()
+    if is_null(value):
+        return ""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

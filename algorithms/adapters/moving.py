@@ -1,0 +1,143 @@
+"""One job of moving a vector layer: what both routes share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
+
+from ...core.arrays import Mask
+from ...core.errors import ShiftFitError
+from ...core.frame import Frame
+from ...core.mover import Mover
+from ...core.wkb import Geometries
+from ...core.wording import counted, figure
+from .compat import new_field
+from .frames import frame_of, require_same_crs
+from .run import Run
+from .sinks import LOST_CRS, Sink, loses_crs, unused_name
+
+_LOSSES = (
+    ("geometry", bool, (".xlsx", ".ods", ".dbf")),
+    ("arcs", QgsWkbTypes.isCurvedType, (".shp", ".geojson", ".json", ".kml", ".tab")),
+    ("M values", QgsWkbTypes.hasM, (".geojson", ".json", ".kml", ".tab", ".gml")),
+)
+
+
+def result_frame(run: Run, mover: Mover, own: Frame) -> Frame:
+    """The frame of the moved data. Data in another known CRS than the model takes is refused."""
+    frames, backward = mover.model.frames, mover.backward
+    side, expected = ("target", frames.target) if backward else ("source", frames.source)
+    require_same_crs(own, expected, "The input", side)
+    if own.wkt and not expected.wkt:
+        run.info(f"The model has no {side} CRS, so the input's ({own.label}) cannot be checked.")
+    if mover.model.kind == "surface":
+        return expected if expected.wkt else own
+    result = frames.source if backward else frames.target
+    if not result.wkt:
+        run.warn("The output has no CRS, because the model records none. Assign the right one.")
+    return result
+
+
+def outside_remedy(distance: float, unit: str) -> str:
+    """How far data lies outside, and the options that would help."""
+    return (
+        f"by up to {figure(distance, unit)}. Nothing was written. Widen BUFFER by more than that, "
+        "or set OUTSIDE to skip (leave that part out), fallback (blend into a global model) or "
+        "extrapolate."
+    )
+
+
+@dataclass
+class Moving:
+    """The job, and the tally of what it has met."""
+
+    run: Run
+    mover: Mover
+    source: QgsProcessingFeatureSource
+    frame: Frame
+    seen: int = 0
+    outside: int = 0
+    farthest: float = 0.0
+
+    @classmethod
+    def plan(cls, run: Run, mover: Mover) -> Moving:
+        """Check the input's CRS, and that the output's format loses none of the result."""
+        source, staged = run.source(), run.outputs.staged("OUTPUT")
+        if source.wkbType() == QgsWkbTypes.Type.NoGeometry:
+            raise ShiftFitError(
+                f"The layer '{source.sourceName()}' has no geometry. Make it with "
+                "'Create points layer from table'."
+            )
+        frame = result_frame(run, mover, frame_of(source.sourceCrs()))
+        if staged and loses_crs(staged, frame):
+            raise ShiftFitError(f"{staged.place.path}: {LOST_CRS}")
+        for what, has, formats in _LOSSES:
+            if staged and has(source.wkbType()) and staged.place.suffix in formats:
+                raise ShiftFitError(
+                    f"{staged.place.path} cannot hold the layer's {what}. Use a GeoPackage."
+                )
+        return cls(run, mover, source, frame)
+
+    @property
+    def mark_name(self) -> str:
+        """The field that marks features outside."""
+        return unused_name("outside", self.source.fields().names(), suffix="_")
+
+    @property
+    def fields(self) -> QgsFields:
+        """The output's fields."""
+        fields = QgsFields(self.source.fields())
+        if self.mover.marks:
+            fields.append(new_field(self.mark_name, int))
+        return fields
+
+    @property
+    def key(self) -> str | None:
+        """The field that holds a GeoPackage input's feature ids, which the output keeps."""
+        layer = self.run.layer()
+        if layer is None or layer.isModified() or layer.dataProvider().storageType() != "GPKG":
+            return None
+        keys = layer.primaryKeyAttributes()
+        return layer.fields().at(keys[0]).name() if keys == [0] else None
+
+    @property
+    def is_doomed(self) -> bool:
+        """Whether the run will fail, so that features need only be counted."""
+        return self.mover.outside == "stop" and self.outside > 0
+
+    def move(self, geometries: Geometries) -> tuple[Geometries, Mask]:
+        """Move a batch. Returns it, and which of its features reach outside."""
+        self.run.progress(min(self.seen / max(self.source.featureCount(), 1), 1))
+        moved, reach = self.mover.move(geometries)
+        self.seen += len(reach)
+        self.outside += int(np.count_nonzero(reach))
+        self.farthest = max(self.farthest, float(reach.max(initial=0)))
+        return moved, reach > 0
+
+    def open_skipped(self) -> Sink | None:
+        """SKIPPED, if it is wanted."""
+        if not self.run.outputs.wanted("SKIPPED"):
+            return None
+        source = self.source
+        frame = frame_of(source.sourceCrs())
+        return self.run.outputs.sink(
+            "SKIPPED", source.fields(), source.wkbType(), frame, key=self.key, csv_geometry=True
+        )
+
+    def conclude(self) -> None:
+        """Fail or warn, if features lay outside."""
+        if not self.outside:
+            return
+        unit = self.mover.model.frames.source_unit
+        count = f"Outside the model's hull: {self.outside:,} of {counted(self.seen, 'feature')},"
+        if self.is_doomed:
+            raise ShiftFitError(f"{count} {outside_remedy(self.farthest, unit)}")
+        fate = f"They are marked in the field '{self.mark_name}'; no accuracy is known for them."
+        if not self.mover.marks:
+            kept = self.run.outputs.wanted("SKIPPED")
+            fate = (
+                "They went to SKIPPED." if kept else "They were left out; set SKIPPED to keep them."
+            )
+        self.run.warn(f"{count} by up to {figure(self.farthest, unit)}. {fate}")

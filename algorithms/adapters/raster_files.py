@@ -1,0 +1,131 @@
+"""Opening a raster, and making one with the same bands."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from osgeo import gdal
+from qgis.core import QgsRasterFileWriter
+
+from ...core.arrays import Floats, blocks
+from ...core.errors import ShiftFitError
+from ...core.frame import Frame
+from ...core.grid import Grid
+from .frames import frame_of
+from .gdal_calls import configured, done, failing_as, made
+from .run import Run
+
+FLOATS = (gdal.GDT_Float32, gdal.GDT_Float64)
+_WINDOW = 1024
+
+
+@dataclass(frozen=True)
+class Raster:
+    """An open input."""
+
+    dataset: gdal.Dataset
+    grid: Grid
+    frame: Frame
+
+    @classmethod
+    def open(cls, run: Run) -> Raster:
+        """Open INPUT. A plain scan has x = column and y = minus the row."""
+        layer = run.layer()
+        if layer is None or layer.providerType() != "gdal":
+            raise ShiftFitError("INPUT does not open as a raster file. Save it as a GeoTIFF first.")
+        with failing_as(f"Cannot read {layer.source()}"):
+            dataset = made(gdal.Open(layer.source()))
+        for path in dataset.GetFileList() or ():
+            run.outputs.protect("the input INPUT", Path(path))
+        stored = dataset.GetGeoTransform(can_return_null=True)
+        is_scan = stored in (None, (0, 1, 0, 0, 0, 1))
+        transform = (0, 1, 0, 0, 0, -1) if is_scan else stored
+        grid = Grid(transform, dataset.RasterXSize, dataset.RasterYSize)
+        return cls(dataset, grid, Frame() if is_scan else frame_of(layer.crs()))
+
+    @property
+    def bands(self) -> list[gdal.Band]:
+        """The bands, in order."""
+        return bands_of(self.dataset)
+
+    @property
+    def has_alpha(self) -> bool:
+        """Whether the last band is transparency."""
+        return len(self.bands) > 1 and self.bands[-1].GetColorInterpretation() == gdal.GCI_AlphaBand
+
+    def nodata(self, data_type: int) -> float | None:
+        """The nodata value of a result: the input's, else NaN where the type has it."""
+        own = self.bands[0].GetNoDataValue()
+        return math.nan if own is None and data_type in FLOATS and not self.has_alpha else own
+
+
+def bands_of(dataset: gdal.Dataset) -> list[gdal.Band]:
+    """A dataset's bands, in order."""
+    return [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
+
+
+def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
+    """Give an output the input's colours, names, scales and nodata."""
+    for own, band in zip(raster.bands, bands_of(output)):
+        if own.GetColorTable():
+            band.SetColorTable(own.GetColorTable())
+        band.SetColorInterpretation(own.GetColorInterpretation())
+        if (nodata := raster.nodata(band.DataType)) is not None:
+            band.SetNoDataValue(nodata)
+        for detail in ("Description", "UnitType", "Scale", "Offset", "CategoryNames"):
+            if value := getattr(own, f"Get{detail}")():
+                getattr(band, f"Set{detail}")(value)
+
+
+def add_mask(output: gdal.Dataset) -> gdal.Band:
+    """Mark empty pixels without a nodata value, which would cost the image one of its colours."""
+    with configured({"GDAL_TIFF_INTERNAL_MASK": "YES"}):
+        done(output.CreateMaskBand(gdal.GMF_PER_DATASET))
+    return output.GetRasterBand(1).GetMaskBand()
+
+
+def windows(run: Run, grid: Grid, side: int = _WINDOW) -> Iterator[tuple[int, int, Grid]]:
+    """The first column, first row and grid of each window, with progress."""
+    parts = [(x, y) for y in blocks(grid.height, side) for x in blocks(grid.width, side)]
+    for count, (columns, rows) in enumerate(parts):
+        run.progress(count / len(parts))
+        yield columns.start, rows.start, grid.window(columns, rows)
+
+
+def write_array(band: gdal.Band, values: Floats, column: int, row: int) -> None:
+    """Write doubles, which GDAL converts to the band's type."""
+    height, width = values.shape
+    data = values.astype(float).tobytes()
+    done(band.WriteRaster(column, row, width, height, data, buf_type=gdal.GDT_Float64))
+
+
+@contextmanager
+def new_raster(
+    path: Path, grid: Grid, frame: Frame, bands: int, data_type: int, options: list[str]
+) -> Iterator[gdal.Dataset]:
+    """A GeoTIFF to fill, which is converted afterwards if `path` asks for another format."""
+    driver = QgsRasterFileWriter.driverForExtension(path.suffix)
+    if driver in ("", "VRT"):
+        raise ShiftFitError(f"Cannot write a raster as {path.name}. Use .tif.")
+    first = path if driver == "GTiff" else path.with_name(f"{path.name}.tif")
+    tiff = gdal.GetDriverByName("GTiff")
+    with failing_as(f"Cannot write {path.name}"):
+        settings = ["TILED=YES", "BIGTIFF=IF_SAFER", *options]
+        output = made(tiff.Create(str(first), grid.width, grid.height, bands, data_type, settings))
+        try:
+            output.SetGeoTransform(grid.transform)
+            if frame.wkt:
+                output.SetProjection(frame.wkt)
+            yield output
+            done(output.FlushCache())
+            if first != path:
+                made(gdal.Translate(str(path), output, format=driver, strict=True))
+        finally:
+            # Before GDAL 3.7 a dataset closes only with its last reference, which the caller holds.
+            output.Close() if hasattr(output, "Close") else output.__swig_destroy__(output)
+        if first != path:
+            tiff.Delete(str(first))

@@ -1,0 +1,126 @@
+"""A layer read once into memory: its attributes, and the ends of its geometries."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsFields, QgsGeometry, QgsWkbTypes
+
+from ...core.arrays import Floats, Progress
+from ...core.control import MAX_POINTS, require_within_limit
+from ...core.errors import ShiftFitError
+from ...core.frame import Frame
+from ...core.lists.pairs import PointList
+from ...core.numerals import read_columns
+from ...core.wording import listed
+from .compat import as_text, is_null
+from .frames import frame_of
+from .run import Run, features
+
+_NOWHERE = (math.nan,) * 4
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`ends` is (4, n): x and y of each first vertex, then of each last; NaN without geometry."""
+
+    name: str
+    fields: QgsFields
+    attributes: list[list[Any]]
+    shape: str
+    ends: Floats
+    frame: Frame
+    semicolons: bool
+
+    @classmethod
+    def read(cls, run: Run, parameter: str, progress: Progress) -> Rows:
+        """Read the layer of a parameter."""
+        source = run.source(parameter)
+        require_within_limit(source.featureCount())
+        types = QgsWkbTypes.GeometryType
+        shapes = {types.PointGeometry: "point", types.LineGeometry: "line"}
+        shape = shapes.get(QgsWkbTypes.geometryType(source.wkbType()), "")
+        attributes, ends, total = [], [], max(source.featureCount(), 1)
+        with features(source) as iterator:
+            for row, feature in enumerate(iterator):
+                if not row % 2000:
+                    progress(min(row / total, 1))
+                    require_within_limit(min(row, MAX_POINTS + 1))
+                attributes.append(feature.attributes())
+                if shape:
+                    ends.append(_ends(feature.geometry(), shape, row))
+        place = run.place(parameter)
+        semicolons = False
+        if place and place.suffix in (".csv", ".txt") and place.path.is_file():
+            with place.path.open("rb") as file:
+                semicolons = b";" in file.readline(4096)
+        positions = np.array(ends).reshape(-1, 4).T
+        frame = frame_of(source.sourceCrs())
+        return cls(
+            source.sourceName(), source.fields(), attributes, shape, positions, frame, semicolons
+        )
+
+    def find(self, name: str) -> int | None:
+        """The place of a field, by its exact name or else in any letter case."""
+        names = self.fields.names()
+        if name in names:
+            return int(names.index(name))
+        lowered = [other.strip().lower() for other in names]
+        return lowered.index(name.strip().lower()) if name.strip().lower() in lowered else None
+
+    def require(self, name: str, parameter: str) -> int:
+        """The place of a field that the user named."""
+        index = self.find(name)
+        if index is None:
+            raise ShiftFitError(
+                f"The layer '{self.name}' has no field '{name}' ({parameter}). "
+                f"Its fields are: {listed(self.fields.names())}. Choose one of them."
+            )
+        return index
+
+    def texts(self, index: int) -> list[str]:
+        """A field's values as text."""
+        return [as_text(row[index]) for row in self.attributes]
+
+    def named_points(self, field: str | None, parameter: str) -> PointList:
+        """The points, with a field's values as their ids."""
+        if self.shape != "point":
+            raise ShiftFitError(
+                f"The layer '{self.name}' holds no points. For lists, use 'Import control'."
+            )
+        return PointList(
+            f"'{self.name}'", self.texts(self.require(field or "", parameter)), self.ends[:2]
+        )
+
+    def numbers(self, indices: Sequence[int], ids: Sequence[str] | None) -> dict[int, Floats]:
+        """The values of some fields as numbers; text is read as people type numbers."""
+        numeric = {index for index in indices if self.fields.at(index).isNumeric()}
+        typed = [index for index in indices if index not in numeric]
+
+        def where(column: int, row: int) -> str:
+            name = self.fields.at(typed[column]).name()
+            return f"In '{self.name}', field '{name}' of point {ids[row] if ids else row + 1}"
+
+        columns = dict(zip(typed, read_columns([*map(self.texts, typed)], where, self.semicolons)))
+        for index in numeric:
+            values = (row[index] for row in self.attributes)
+            columns[index] = np.array([math.nan if is_null(v) else v for v in values], dtype=float)
+        return columns
+
+
+def _ends(geometry: QgsGeometry, shape: str, row: int) -> tuple[float, ...]:
+    if geometry.isEmpty():
+        return _NOWHERE
+    parts = geometry.constGet()
+    if parts.partCount() > 1:
+        raise ShiftFitError(
+            f"Feature {row + 1} has {parts.partCount()} parts, so its position is ambiguous. "
+            "Split it with 'Multipart to singleparts'."
+        )
+    first = geometry.vertexAt(0)
+    last = first if shape == "point" else geometry.vertexAt(parts.nCoordinates() - 1)
+    return first.x(), first.y(), last.x(), last.y()

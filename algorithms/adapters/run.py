@@ -1,0 +1,161 @@
+"""One run of an algorithm: its parameter values, its log and its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsFeatureIterator,
+    QgsFeatureRequest,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeatureSource,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingParameterNumber,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsProviderRegistry,
+)
+
+from ...core.arrays import Progress, stage
+from ...core.errors import ShiftFitError
+from ...core.frame import Frame
+from ...core.model import Model
+from ...core.model_file import load_model
+from .compat import is_null
+from .destinations import Place
+from .frames import frame_of
+from .outputs import Outputs
+
+
+class Run:
+    """All that `Algorithm.execute` needs."""
+
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> None:
+        self.algorithm, self.parameters = algorithm, parameters
+        self.context, self.feedback = context, feedback
+        self.outputs = Outputs(self)
+
+    def _read(self, kind: str, name: str) -> Any:
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def is_given(self, name: str) -> bool:
+        """Whether the user set a parameter."""
+        value = self.parameters.get(name)
+        return not is_null(value) and not (isinstance(value, str) and not value)
+
+    def value(self, name: str) -> Any:
+        """A parameter as plain Python: a word for a choice, and None if it is absent or unset."""
+        definition = self.algorithm.parameterDefinition(name)
+        if not definition or not (self.is_given(name) or not is_null(definition.defaultValue())):
+            return None
+        kind = definition.type()
+        if kind == "enum":
+            return definition.options()[self._read("Enum", name)]
+        if kind == "number":
+            whole = definition.dataType() == QgsProcessingParameterNumber.Type.Integer
+            return self._read("Int" if whole else "Double", name)
+        return self._read({"boolean": "Boolean", "file": "File"}.get(kind, "String"), name)
+
+    def frame(self, name: str) -> Frame | None:
+        """The frame of a CRS parameter, if the user gave one."""
+        if not self.algorithm.parameterDefinition(name) or not self.is_given(name):
+            return None
+        crs, given = self._read("Crs", name), self.parameters[name]
+        if not crs.isValid() and isinstance(given, str):
+            raise ShiftFitError(f"{name} '{given}' is not a known CRS. Give a code like EPSG:3067.")
+        return frame_of(crs) if crs.isValid() else None
+
+    def model(self) -> Model:
+        """The model that MODEL names."""
+        return load_model(self.value("MODEL") or "")
+
+    def source(self, name: str = "INPUT") -> QgsProcessingFeatureSource:
+        """The features of a layer parameter, with its selection, filter and unsaved edits."""
+        source = self._read("Source", name)
+        if source is None:
+            raise ShiftFitError(
+                f"{name} ({self.parameters.get(name)}) does not open as a vector layer. Check the "
+                "path; for a control file or a coordinate list, run 'Import control' first."
+            )
+        return source
+
+    def layer(self, name: str = "INPUT") -> Any:
+        """The layer behind a parameter, if there is one."""
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProcessingFeatureSourceDefinition):
+            value = value.source
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        if isinstance(value, str):
+            hints = QgsProcessingUtils.LayerHint
+            is_raster = self.algorithm.parameterDefinition(name).type() == "raster"
+            hint = hints.Raster if is_raster else hints.Vector
+            return QgsProcessingUtils.mapLayerFromString(value, self.context, True, hint)
+        return value if hasattr(value, "providerType") else None
+
+    def place(self, name: str) -> Place | None:
+        """The file that an input parameter reads, if it reads one."""
+        kind = self.algorithm.parameterDefinition(name).type()
+        if kind == "file" and self.is_given(name):
+            return Place(Path(self.value(name)))
+        layer = self.layer(name) if kind in ("source", "raster") else None
+        if layer is None:
+            return None
+        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+        return (
+            Place(Path(parts["path"]), parts.get("layerName") or None)
+            if parts.get("path")
+            else None
+        )
+
+    def progress(self, fraction: float) -> None:
+        """Show progress, and stop if the user has cancelled."""
+        self.check_cancel()
+        self.feedback.setProgress(100 * fraction)
+
+    def check_cancel(self) -> None:
+        """Stop if the user has cancelled."""
+        if self.feedback.isCanceled():
+            raise ShiftFitError("Cancelled. Nothing was written.")
+
+    def stage(self, start: float, end: float) -> Progress:
+        """The progress of one step."""
+        return stage(self.progress, start, end)
+
+    def info(self, message: str) -> None:
+        """Log a message."""
+        self.feedback.pushInfo(message)
+
+    def warn(self, message: str) -> None:
+        """Log a warning."""
+        self.feedback.pushWarning(message)
+
+    def tell(self, lines: Mapping[str, str]) -> None:
+        """Log labelled lines."""
+        for label, text in lines.items():
+            self.info(f"{label}: {text}")
+
+
+@contextmanager
+def features(
+    source: QgsProcessingFeatureSource, ids: list[int] | None = None
+) -> Iterator[QgsFeatureIterator]:
+    """Every feature, or those with `ids`, valid or not. An open iterator hangs qgis_process."""
+    skip_checks = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+    request = QgsFeatureRequest() if ids is None else QgsFeatureRequest().setFilterFids(ids)
+    iterator = source.getFeatures(request, skip_checks)
+    try:
+        yield iterator
+    finally:
+        iterator.close()

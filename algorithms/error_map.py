@@ -1,0 +1,56 @@
+"""shiftfit:errormap"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsProcessingOutputNumber
+
+from ..core.options import MAX_SUGGESTIONS
+from . import parameters as p
+from .base import Algorithm, Definition, Results
+
+if TYPE_CHECKING:
+    from .adapters.run import Run
+
+
+class ErrorMap(Algorithm):
+    """Maps the error to expect inside a model's hull, and suggests places for new control.
+
+    Band 1 is the expected error (RMSE), and band 2 the bound that 95% of errors stay under. Both
+    count the model's misfit as well as the gaps in its control.
+    """
+
+    ID = "errormap"
+    TITLE = "Map expected error"
+    GROUP = "Check"
+    TAGS = "accuracy,uncertainty,error,confidence,network design,densify,control points"
+    EXAMPLE = "MODEL=model.json SUGGEST=3 OUTPUT=error.tif SUGGESTED=suggested.gpkg"
+
+    def definitions(self) -> Iterator[Definition]:
+        yield p.model()
+        yield p.number(
+            "RESOLUTION", "Pixel size", "In source units. Without it, 300 pixels across."
+        )
+        yield p.number(
+            "SUGGEST",
+            "Places to suggest",
+            "How many places to find where a new control point would lower the error most.",
+            0,
+            most=MAX_SUGGESTIONS,
+        )
+        yield p.raster_to_write(
+            "Expected error", "In the model's source frame; nodata outside the hull."
+        )
+        yield p.sink("SUGGESTED", "Suggested control", "The places, the best first.", p.POINTS)
+        yield QgsProcessingOutputNumber("BOUND_FACTOR", "The 95% bound over the expected error")
+
+    def execute(self, run: Run) -> Results:
+        from ..core.error_field import ErrorField
+        from .adapters.error_layers import write_error_raster, write_suggestions
+
+        field = ErrorField(run.model())
+        write_suggestions(run, field, field.suggest(run.value("SUGGEST"), run.stage(0, 0.1)))
+        run.info(write_error_raster(run, field, run.value("RESOLUTION")))
+        return {"BOUND_FACTOR": field.bound_factor}

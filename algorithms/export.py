@@ -1,0 +1,74 @@
+"""shiftfit:export"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsProcessingOutputNumber
+
+from ..core.options import EXPORT_FORMATS
+from . import parameters as p
+from .base import Algorithm, Definition, Results
+
+if TYPE_CHECKING:
+    from .adapters.run import Run
+
+_FILES = (
+    "Text (*.txt);;JSON (*.json);;SQL (*.sql);;CSV (*.csv);;WKT (*.wkt);;Points (*.points);;All "
+    "files (*.*)"
+)
+
+
+class Export(Algorithm):
+    """Writes a model in a form that PROJ, GDAL, QGIS, PostGIS or a spreadsheet can use.
+
+    What is written is first run through PROJ, at the control and all over the hull. If it departs
+    from the model by more than the tolerance, nothing is written. Only tinshift carries a model
+    with a correction. Only tinshift and SQL refuse points outside the hull.
+    """
+
+    ID = "export"
+    TITLE = "Export model"
+    GROUP = "Apply"
+    TAGS = "proj,pipeline,wkt,crs,tinshift,postgis,sql,coefficients,points,ogr2ogr"
+    EXAMPLE = "MODEL=model.json FORMAT=0 OUTPUT=pipeline.txt"
+
+    def definitions(self) -> Iterator[Definition]:
+        yield p.model()
+        yield p.choice("FORMAT", "Format", "What to write.", list(EXPORT_FORMATS.values()))
+        yield p.number(
+            "TOLERANCE",
+            "Tolerance",
+            "How far the export may depart from the model, in the unit of its errors. Without it: "
+            "0.1 mm, and for tinshift a twentieth of the model's error.",
+        )
+        yield from p.advanced(
+            p.text(
+                "NAME", "Name", "Of the SQL function or the CRS. Without it: shiftfit_transform."
+            )
+        )
+        yield p.file_to_write("OUTPUT", "Export", "The file to write.", _FILES, optional=False)
+        yield QgsProcessingOutputNumber("MAX_ERROR", "Greatest departure from the model")
+
+    def execute(self, run: Run) -> Results:
+        from ..core.wording import figure
+        from ..export import export_model
+
+        model, key = run.model(), {v: k for k, v in EXPORT_FORMATS.items()}[run.value("FORMAT")]
+        result = export_model(
+            model,
+            run.outputs.path("OUTPUT"),
+            key,
+            tolerance=run.value("TOLERANCE"),
+            name=run.value("NAME"),
+            progress=run.progress,
+        )
+        for caveat in result.caveats:
+            run.warn(caveat)
+        run.info(result.usage)
+        run.info(
+            "Verified: it departs from the model by at most "
+            f"{figure(result.max_error, model.frames.error_unit)}."
+        )
+        return {"MAX_ERROR": result.max_error}

@@ -1,0 +1,29 @@
+"""shiftfit:fitcurve"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from . import parameters as p
+from .base import Definition
+from .fitting import FitAlgorithm
+
+
+class FitCurve(FitAlgorithm):
+    """Fits y as a polynomial in x, and chooses its degree.
+
+    The report gives the coefficients in plain powers of x too. The curve holds over the range of
+    the data.
+    """
+
+    ID = "fitcurve"
+    TITLE = "Fit curve"
+    TAGS = "regression,calibration,polynomial,order,least squares,trend"
+    EXAMPLE = "INPUT=heights.csv X_FIELD=y Y_FIELD=shift REPORT=curve.html"
+    KIND = "curve"
+
+    def inputs(self) -> Iterator[Definition]:
+        yield p.layer("INPUT", "Table", "A row for each observation.")
+        yield p.field("X_FIELD", "X field", "The independent variable.", optional=False)
+        yield p.field("Y_FIELD", "Y field", "The value to fit.", optional=False)
+        yield from p.advanced(p.text("UNIT", "Unit of y", "Shown with errors, such as mm."))

@@ -1,0 +1,63 @@
+"""shiftfit:matchcontrol"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from . import control_parameters as shared
+from . import parameters as p
+from .base import Algorithm, Definition, Results
+
+if TYPE_CHECKING:
+    from .adapters.run import Run
+
+
+class MatchControl(Algorithm):
+    """Pairs the points of two layers by id, ready for 'Fit transformation'.
+
+    Both CRSs are taken along, and nothing is reprojected. Ids are compared as text. Those that
+    have no partner, or that a layer uses twice, are listed.
+    """
+
+    ID = "matchcontrol"
+    TITLE = "Match control"
+    GROUP = "Control"
+    TAGS = "join,pair,common points,identical points,id,gcp"
+    EXAMPLE = "SOURCE=old.geojson SOURCE_ID=id TARGET=new.geojson TARGET_ID=id OUTPUT=pairs.gpkg"
+
+    def definitions(self) -> Iterator[Definition]:
+        for side in ("SOURCE", "TARGET"):
+            label = side.title()
+            yield p.layer(
+                side, f"{label} points", f"The marks in the {side.lower()} frame.", p.POINTS
+            )
+            yield p.field(
+                f"{side}_ID", f"{label} id", "The field that names each mark.", False, side
+            )
+        yield from p.advanced(
+            p.switch(
+                "REPEATS",
+                "Pair repeated observations",
+                "Pairs each use of an id that one layer repeats and the other has once.",
+            )
+        )
+        yield from shared.pair_outputs()
+        yield p.sink("UNMATCHED", "Unmatched", "The points not paired, and why.", p.TABLE)
+
+    def execute(self, run: Run) -> Results:
+        from ..core.frame import Frames
+        from ..core.lists.pairs import join
+        from .adapters.control_files import write_pairs, write_unmatched
+        from .adapters.rows import Rows
+
+        source = Rows.read(run, "SOURCE", run.stage(0, 0.3))
+        target = Rows.read(run, "TARGET", run.stage(0.3, 0.6))
+        pairs = join(
+            source.named_points(run.value("SOURCE_ID"), "SOURCE_ID"),
+            target.named_points(run.value("TARGET_ID"), "TARGET_ID"),
+            run.value("REPEATS"),
+        )
+        write_pairs(run, pairs, Frames(source.frame, target.frame))
+        write_unmatched(run, pairs.unmatched)
+        return {"PAIRS": pairs.complete}

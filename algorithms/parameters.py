@@ -1,0 +1,131 @@
+"""Short ways to declare parameters, each with its help."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterString,
+)
+from qgis.core import QgsProcessingParameterDefinition as Parameter
+
+TABLE = QgsProcessing.SourceType.TypeVector
+POINTS = QgsProcessing.SourceType.TypeVectorPoint
+POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
+GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
+MODEL_FILES = "ShiftFit models (*.json)"
+
+
+def helped(parameter: Parameter, help_text: str) -> Parameter:
+    """Give a parameter its help."""
+    parameter.setHelp(help_text)
+    return parameter
+
+
+def advanced(*parameters: Parameter) -> tuple[Parameter, ...]:
+    """Put parameters under Advanced."""
+    for parameter in parameters:
+        parameter.setFlags(parameter.flags() | Parameter.Flag.FlagAdvanced)
+    return parameters
+
+
+def layer(name: str, label: str, help_text: str, kind: Any = TABLE) -> Parameter:
+    """A vector layer or table."""
+    return helped(QgsProcessingParameterFeatureSource(name, label, [kind]), help_text)
+
+
+def field(
+    name: str, label: str, help_text: str, optional: bool = True, parent: str = "INPUT"
+) -> Parameter:
+    """A field of any type, since the fields of a CSV layer are all text."""
+    parameter = QgsProcessingParameterField(name, label, None, parent, optional=optional)
+    return helped(parameter, help_text)
+
+
+def choice(
+    name: str, label: str, help_text: str, words: Sequence[str], default: int = 0
+) -> Parameter:
+    """One of some words."""
+    return helped(QgsProcessingParameterEnum(name, label, list(words), False, default), help_text)
+
+
+def number(
+    name: str,
+    label: str,
+    help_text: str,
+    default: float | None = None,
+    least: float = 0,
+    most: float = 1e300,
+) -> Parameter:
+    """A number: whole if its default is an int, and optional if it has none."""
+    types = QgsProcessingParameterNumber.Type
+    whole = isinstance(default, int)
+    parameter = QgsProcessingParameterNumber(
+        name, label, types.Integer if whole else types.Double, default, default is None, least
+    )
+    parameter.setMaximum(min(most, 2**31 - 1) if whole else most)
+    return helped(parameter, help_text)
+
+
+def switch(name: str, label: str, help_text: str) -> Parameter:
+    """A check box, off by default."""
+    return helped(QgsProcessingParameterBoolean(name, label, False), help_text)
+
+
+def text(name: str, label: str, help_text: str) -> Parameter:
+    """Optional text."""
+    return helped(QgsProcessingParameterString(name, label, optional=True), help_text)
+
+
+def crs(side: str) -> Parameter:
+    """The optional CRS of the source or the target."""
+    return helped(
+        QgsProcessingParameterCrs(f"{side.upper()}_CRS", f"{side.title()} CRS", optional=True),
+        f"The CRS of the {side} coordinates, where the input does not record it. None is guessed.",
+    )
+
+
+def file(
+    name: str, label: str, help_text: str, optional: bool = False, files: str = ""
+) -> Parameter:
+    """A file to read."""
+    parameter = QgsProcessingParameterFile(name, label, optional=optional, fileFilter=files)
+    return helped(parameter, help_text)
+
+
+def model() -> Parameter:
+    """The model to use."""
+    return file("MODEL", "Model file", "The model file that a fit wrote.", files=MODEL_FILES)
+
+
+def sink(
+    name: str, label: str, help_text: str, kind: Any, optional: bool = True, by_default: bool = True
+) -> Parameter:
+    """A vector layer to write."""
+    parameter = QgsProcessingParameterFeatureSink(name, label, kind, None, optional, by_default)
+    return helped(parameter, help_text)
+
+
+def file_to_write(
+    name: str, label: str, help_text: str, files: str, optional: bool = True
+) -> Parameter:
+    """A file to write."""
+    parameter = QgsProcessingParameterFileDestination(name, label, files, None, optional, True)
+    return helped(parameter, help_text)
+
+
+def raster_to_write(label: str, help_text: str) -> Parameter:
+    """The raster OUTPUT."""
+    return helped(QgsProcessingParameterRasterDestination("OUTPUT", label), help_text)

@@ -1,0 +1,73 @@
+"""shiftfit:transformraster"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from qgis.core import QgsProcessingParameterRasterLayer
+
+from ..core.errors import ShiftFitError
+from . import parameters as p
+from .applying import model_parameters, read_mover
+from .base import Algorithm, Definition, Results
+
+if TYPE_CHECKING:
+    from .adapters.run import Run
+
+RESAMPLING = ("nearest", "bilinear", "cubic", "Lanczos")
+
+
+class TransformRaster(Algorithm):
+    """Applies a model to a raster or a plain scan.
+
+    A transformation warps the image. For a scan, source x is the column and source y is minus the
+    row. Bands, data type, nodata, alpha and colour table are kept. A surface adds its shift to an
+    elevation raster, on the same grid.
+    """
+
+    ID = "transformraster"
+    TITLE = "Transform raster"
+    GROUP = "Apply"
+    TAGS = "apply,georeference,warp,scan,map,gcp,dem,elevation,rectify"
+    EXAMPLE = "INPUT=scan.png MODEL=scan.json RESAMPLING=1 OUTPUT=map.tif"
+
+    def definitions(self) -> Iterator[Definition]:
+        layer = QgsProcessingParameterRasterLayer("INPUT", "Raster")
+        yield p.helped(layer, "In the model's source frame, or a scan without georeference.")
+        yield from model_parameters("skip", "skip gives nodata.")
+        yield p.choice(
+            "RESAMPLING", "Resampling", "A colour table is never interpolated.", RESAMPLING
+        )
+        yield p.number(
+            "RESOLUTION",
+            "Pixel size",
+            "In output units. Without it, a pixel covers as much ground as before. Not for "
+            "surfaces.",
+        )
+        yield p.raster_to_write("Transformed", "The warped or shifted raster.")
+
+    def execute(self, run: Run) -> Results:
+        from ..core.warp import Warp, overshoot
+        from .adapters.moving import outside_remedy, result_frame
+        from .adapters.raster_files import Raster
+        from .adapters.raster_shift import shift_raster
+        from .adapters.raster_warp import warp_raster
+
+        mover, raster = read_mover(run), Raster.open(run)
+        frame, path = result_frame(run, mover, raster.frame), run.outputs.path("OUTPUT")
+        if distance := overshoot(mover, raster.grid):
+            message = "The raster reaches outside the model's hull"
+            if mover.outside == "stop":
+                raise ShiftFitError(
+                    f"{message}, {outside_remedy(distance, mover.model.frames.source_unit)}"
+                )
+            run.warn(
+                f"{message}. That part {'has no known accuracy' if mover.marks else 'is nodata'}."
+            )
+        if mover.model.kind == "surface":
+            shift_raster(run, raster, mover, path, frame)
+        else:
+            warp = Warp(mover, raster.grid, run.value("RESOLUTION"))
+            warp_raster(run, raster, warp, run.value("RESAMPLING").lower(), path, frame)
+        return {}
