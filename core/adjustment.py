@@ -39,10 +39,7 @@ def _triangle(
         if weights is not None:
             columns *= np.sqrt(weights[block])
         parts.append(qr_triangle(columns.T))
-    stacked = parts[0] if len(parts) == 1 else qr_triangle(np.concatenate(parts))
-    square = np.zeros((len(columns), len(columns)))
-    square[: len(stacked)] = stacked
-    return square
+    return parts[0] if len(parts) == 1 else qr_triangle(np.concatenate(parts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,8 +79,10 @@ def median(values: Floats) -> float:
 
 
 def qr_triangle(matrix: Floats) -> Floats:
-    """R of the QR factorisation."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    """R of the QR factorisation: square, even where there are fewer rows than columns."""
+    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
+    missing = matrix.shape[1] - len(triangle)
+    return np.vstack([triangle, np.zeros((missing, matrix.shape[1]))]) if missing else triangle
 
 
 def to_complex(points: Floats) -> Complexes:

@@ -87,10 +87,12 @@ class Assessment:
             residuals = self.residuals[-1]
             means = network.mark_means(residuals)[:, network.marks]
             scatter = float(network.sum_of_squares(residuals - means))
+        # A curve's degree adds a single term, which chance would justify too often.
+        caution = 2 if len(network.source) == 1 else 1
         expected = []
         for candidate, sr, h in zip(self.candidates, self.sr, self._leverage_in_hull[0]):
             free = 1 - candidate.terms / network.mark_count
-            between = max(sr - scatter, 0) / free**2 * (1 + h) if free > 0 else math.nan
+            between = max(sr - scatter, 0) / free**2 * (1 + caution * h) if free > 0 else math.nan
             expected.append(math.sqrt((scatter + between) / network.total_weight))
         return expected
 

@@ -170,6 +170,8 @@ def _network(control: Control, options: Options) -> Network:
             f"and has {network.mark_count if network else 0}"
             f"{' (besides ' + ', '.join(others) + ')' if others else ''}. Add points."
         )
+    if network.values == 2 and network.mark_count > 1 and not np.ptp(network.target, axis=1).any():
+        raise ShiftFitError("All control points have the same target. Check the target's fields.")
     if options.correction != "none":
         if control.kind == "curve":
             raise ShiftFitError("A curve takes no correction. Set the correction to none.")

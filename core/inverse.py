@@ -179,10 +179,12 @@ class Inverse:
         patch = cells(probes, 32)[folded]
         corners = np.array([[1, 1, -1, -1, 0], [1, -1, 1, -1, 0]])[:, None] * 1.5
         patches = probes[:, folded, None] + corners * reach[folded, None]
-        return [
-            Hull.around(self.model.formula(patches[:, patch == number].reshape(2, -1)))
+        images = (
+            self.model.formula(patches[:, patch == number].reshape(2, -1))
             for number in np.unique(patch)
-        ]
+        )
+        # The crest of a fold lies between the probes, a little past their images.
+        return [Hull.around(image, 0.1 * np.ptp(image, axis=1).max()) for image in images]
 
     def _in_fold(self, targets: Floats) -> Mask:
         inside = np.zeros(targets.shape[1], dtype=bool)

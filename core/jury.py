@@ -19,7 +19,9 @@ GROSS = 9.5
 
 _SUSPECT = 4.5  # Times the median. Lower than GROSS, because blunders hide each other.
 _LOCAL = 4.0  # Times the errors of the neighbours.
-_NEIGHBOURS = 4
+_NEIGHBOURS = 6
+_HUGE = 50.0  # Times the median. No real distortion scatters so much between neighbours.
+_REMOTE = 40.0  # A squared distance in standard deviations; a square's corner lies at 6.
 _FALSE_ALARM = 1e-3  # For a whole set of points with normal errors.
 _JUDGES = 3
 
@@ -67,23 +69,42 @@ class Jury:
         """The best candidate's formula."""
         return self.assessment.adjustment.polynomial(self.judges[-1])
 
-    def _least_leverage(self) -> Floats:
-        """A source that is far astray seems to lie in unknown land. Its target shows otherwise."""
-        network, adjustment = self.network, self.assessment.adjustment
-        far = np.flatnonzero(self.leverage[0] > 10)
-        if network.values == 1 or not len(far):
-            return self.leverage
-        rough = adjustment.polynomial(self.assessment.fallback)
-        there = adjustment.cofactors(rough.linear_inverse(network.target[:, far]))[self.judges]
-        leverage = self.leverage.copy()
-        leverage[:, far] = np.fmin(leverage[:, far], there * network.weight[far])
-        return leverage
+    def _spread(self) -> Floats:
+        """The variance of each judge's error at each point, over that of a measurement."""
+        network, adjustment, leverage = self.network, self.assessment.adjustment, self.leverage
+        spread = np.maximum(1 - leverage, 1e-9)
+        unseen = np.flatnonzero(~self.kept)
+        if not len(unseen):
+            return spread
+        doubt = leverage[:, unseen] + self._remoteness(network.source[:, unseen])
+        far = np.flatnonzero(doubt[0] > 10)
+        if network.values == 2 and len(far):
+            # A source that is far astray seems to lie in unknown land. Its target shows otherwise.
+            rough = adjustment.polynomial(self.assessment.fallback)
+            implied = np.nan_to_num(rough.linear_inverse(network.target[:, unseen[far]]))
+            with np.errstate(all="ignore"):
+                there = adjustment.cofactors(implied)[self.judges] * network.weight[unseen[far]]
+                doubt[:, far] = np.fmin(doubt[:, far], there + self._remoteness(implied))
+        spread[:, unseen] = 1 + doubt
+        return spread
+
+    def _remoteness(self, points: Floats) -> Floats:
+        """The variance to allow for distortion that the kept points are too close together to show.
+
+        It is next to nothing among them, and grows as a quadratic does with the distance from
+        them, counted in their own spread in that direction.
+        """
+        sound = self.assessment.network
+        own = sound.source - sound.basis.centre
+        scatter = own @ own.T / sound.size
+        scatter += np.eye(len(own)) * (1e-12 * np.trace(scatter) or 1.0)
+        offsets = points - sound.basis.centre
+        return ((offsets * np.linalg.solve(scatter, offsets)).sum(axis=0) / _REMOTE) ** 2
 
     @cached_property
     def _standardised(self) -> tuple[Floats, float]:
         """Each point's error when predicted from the others, on the best candidate's scale."""
-        network, leverage = self.network, self._least_leverage()
-        spread = np.where(self.kept, np.maximum(1 - leverage, 1e-9), 1 + leverage)
+        network, spread = self.network, self._spread()
         scaled = self.errors * np.sqrt(network.weight / spread)[:, None]
         floor = network.rounding * network.weight.max() ** 0.5
         medians = np.array(
@@ -146,17 +167,22 @@ class Jury:
     def stands_alone(self, rows: Indices) -> Mask:
         """Whether each point's error is neither shared by its neighbours nor ordinary there."""
         network, errors = self.network, self._standardised[0]
-        if network.size < 3 * _NEIGHBOURS:
+        if network.size < 2 * _NEIGHBOURS:
             return np.ones(len(rows), dtype=bool)
         around = nearest(network.plane, rows, _NEIGHBOURS)[0]
         # A repeat of the same mark may repeat the same mistake, and is no witness.
         witness = network.marks[around] != network.marks[rows, None]
         size = self.sizes[rows]
+        if len(network.source) == 1:
+            # Towards an end or a bend that the polynomial misses, a curve's errors grow in step.
+            alike = witness & (errors[0, around] * errors[0, rows, None] > 0)
+            return size > GROSS * (self.sizes[around] * alike)[:, :2].max(axis=1)
         apart = np.sqrt(((errors[:, around] - errors[:, rows, None]) ** 2).sum(axis=0))
         shared = (witness & (apart < 0.5 * size[:, None])).sum(axis=1)
         ordinary = np.sort(self.sizes[around] * witness, axis=1)[:, _NEIGHBOURS // 2 - 1]
-        # Two neighbours can be wrong alike by chance, so the largest errors need two witnesses.
-        return (shared < 1 + (size > 3 * GROSS * self.typical)) & (size > _LOCAL * ordinary)
+        # Two neighbours can be wrong alike by chance, so large errors need two witnesses.
+        unshared = shared < 1 + (size > 2.5 * GROSS * self.typical)
+        return unshared & (size > np.minimum(_LOCAL * ordinary, _HUGE * self.typical))
 
     def rivals(self, row: int) -> Indices:
         """Kept points that only this one checks, and whose removal would mend the fit as well."""

@@ -171,7 +171,9 @@ class Model:
         distance = distance_outside(self.hull, points, buffer)
         out: Mask = distance > 0
         edge = points.copy()
-        edge[:, out] -= self.hull.overshoot(points[:, out]) * (distance / (distance + buffer))[out]
+        edge[:, out] -= self.hull.overshoot(points[:, out]) * (
+            1 - buffer / (distance[out] + buffer)
+        )
         result = self.formula(edge)
         left = np.maximum(1 - distance[out] / self.blend_width(buffer), 0)
         gap = result[:, out] - self.fallback(edge[:, out])

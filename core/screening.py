@@ -71,7 +71,7 @@ def _set_suspects_aside(network: Network, max_degree: int, progress: Progress) -
     room = max(1, int(_MOST_ASIDE * (network.size - 2)))
     kept = np.ones(network.size, dtype=bool)
     kept[far_from_consensus(network)[:room]] = False
-    tried = ~kept
+    tried = np.zeros(network.size, dtype=bool)
     rounds = 0
     while True:
         progress(0.5)

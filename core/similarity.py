@@ -139,7 +139,7 @@ class Similarities:
             centre_shift_y=centre_shift.imag,
             centre_shift_sd=sd(1 / self.total_weight),
             rotation=math.degrees(cmath.phase(factor)),
-            rotation_sd=sd(turning * (math.degrees(1) / abs(factor)) ** 2),
+            rotation_sd=sd(turning * (math.degrees(1) / (abs(factor) or math.inf)) ** 2),
             scale=abs(factor),
             scale_ppm=(abs(factor) / self.unit_ratio - 1) * 1e6 * (candidate == HELMERT),
             scale_ppm_sd=sd(turning * (1e6 / self.unit_ratio) ** 2 * (candidate == HELMERT)),

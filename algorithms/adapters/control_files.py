@@ -35,7 +35,6 @@ _AS_TYPED = {
     for driver in ("XLSX", "ODS", "XLS")
     for option, value in (("HEADERS", "DISABLE"), ("FIELD_TYPES", "STRING"))
 }
-_AREA_MARGIN = 0.5  # Degrees.
 
 
 def import_pairs(run: Run) -> tuple[Pairs, Frames]:
@@ -51,9 +50,10 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
         run.frame("TARGET_CRS") or read_frame(recorded, paths[-1].name),
     )
     by_side = {"src": frames.source, "dst": frames.target}
-    return pairs or read_pairs(
-        sheets, run.value("COLUMNS"), lambda side, points: _in_area(by_side[side], points)
-    ), frames
+    if pairs:
+        return pairs, frames
+    columns = run.value("COLUMNS")
+    return read_pairs(sheets, columns, lambda side, points: _miss(by_side[side], points)), frames
 
 
 def _sheet(run: Run, path: Path) -> Sheet:
@@ -98,19 +98,18 @@ def _raster_points(path: Path) -> Pairs | None:
     return Pairs(ids, values[:2], values[2:], target_crs=dataset.GetGCPProjection(), notes=[note])
 
 
-def _in_area(frame: Frame, points: Floats) -> bool | None:
-    crs = crs_of(frame)
-    bounds = crs.bounds()
-    known = points[:, np.isfinite(points).all(axis=0)]
-    if not crs.isValid() or bounds.isEmpty() or not known.size:
-        return None
+def _miss(frame: Frame, points: Floats) -> float:
+    """By how many degrees the middle of the points misses a CRS's area of use, if it has one."""
+    crs, known = crs_of(frame), points[:, np.isfinite(points).all(axis=0)]
+    if not crs.isValid() or crs.bounds().isEmpty() or not known.size:
+        return 0.0
     globe = QgsCoordinateReferenceSystem("EPSG:4326")
     transform = QgsCoordinateTransform(crs, globe, QgsCoordinateTransformContext())
-    middle = QgsPointXY(*np.median(known, axis=1).tolist())
     try:
-        return bool(bounds.buffered(_AREA_MARGIN).contains(transform.transform(middle)))
+        middle = transform.transform(QgsPointXY(*np.median(known, axis=1).tolist()))
     except QgsCsException:
-        return False
+        return 360.0
+    return float(crs.bounds().distance(middle))
 
 
 def write_pairs(run: Run, pairs: Pairs, frames: Frames) -> None:

@@ -121,8 +121,8 @@ class Run:
 
     def progress(self, fraction: float) -> None:
         """Show progress, and stop if the user has cancelled."""
-        self.check_cancel()
         self.feedback.setProgress(100 * fraction)
+        self.check_cancel()
 
     def check_cancel(self) -> None:
         """Stop if the user has cancelled."""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from osgeo import gdal
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeature,
@@ -23,6 +24,7 @@ from ...core.frame import Frame
 from ...core.spreadsheet import inert
 from .destinations import SIGNATURE
 from .frames import crs_of
+from .gdal_calls import done, failing_as, made
 
 if TYPE_CHECKING:
     from .outputs import Staged
@@ -106,7 +108,10 @@ class FileSink(Sink):
         key: str | None = None,
         csv_geometry: bool = False,
     ) -> None:
-        self._name = str(staged.place.path)
+        self._name, self._staged = str(staged.place.path), staged
+        self._key = fields.indexOf(key) if key else None
+        self._written, self._without_geometry = 0, list[int]()
+        self._notes_nulls = staged.place.is_container and geometry != QgsWkbTypes.Type.NoGeometry
         options = QgsVectorFileWriter.SaveVectorOptions()
         options.driverName, options.fileEncoding = driver_for(staged), "UTF-8"
         options.layerName = staged.place.layer
@@ -117,7 +122,7 @@ class FileSink(Sink):
         if self._is_csv:
             fields = QgsFields(fields)
             for index, name in enumerate(fields.names()):
-                fields[index].setName(inert(name))
+                fields.rename(index, inert(name))
         if loses_crs(staged, frame) and geometry != QgsWkbTypes.Type.NoGeometry:
             run.warn(f"{self._name}: {LOST_CRS}")
         self._target = QgsVectorFileWriter.create(
@@ -136,7 +141,28 @@ class FileSink(Sink):
             for feature in features:
                 values = feature.attributes()
                 feature.setAttributes([inert(v) if isinstance(v, str) else v for v in values])
+        if self._notes_nulls:
+            self._without_geometry += [
+                number if self._key is None else feature[self._key]
+                for number, feature in enumerate(features, self._written + 1)
+                if not feature.hasGeometry()
+            ]
+        self._written += len(features)
         super().add(features)
+
+    def finish(self) -> None:
+        """QGIS's writer turns a null geometry into an empty one, which is put right here."""
+        super().finish()
+        if not self._without_geometry:
+            return
+        with failing_as(f"Cannot write {self._name}"):
+            dataset = made(gdal.OpenEx(str(self._staged.path), gdal.OF_VECTOR | gdal.OF_UPDATE))
+            layer = dataset.GetLayer(0)
+            layer.StartTransaction()
+            for feature in map(layer.GetFeature, self._without_geometry):
+                made(feature).SetGeometry(None)
+                done(layer.SetFeature(feature))
+            done(layer.CommitTransaction())
 
 
 LOST_CRS = (

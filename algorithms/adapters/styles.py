@@ -47,6 +47,7 @@ _OTHER_ROLES = {
     "incomplete": ("diamond", "#999999"),
 }
 _LABELLED = 3
+_STYLE_NAME = "ShiftFit"
 
 
 @dataclass(frozen=True)
@@ -217,4 +218,9 @@ def dress(output: str, style: Style, context: QgsProcessingContext) -> None:
         layer = QgsVectorLayer(output, "", "ogr", options)
         if layer.isValid():
             style(layer)
-            layer.saveStyleToDatabase(place.layer or place.path.stem, "ShiftFit", True, "")
+            # Over an earlier run's style, QGIS 3.22 would wait for an answer in a dialog.
+            related, ids, names, *_ = layer.listStylesInDatabase()
+            for identifier, name in list(zip(ids, names))[: max(related, 0)]:
+                if name == _STYLE_NAME:
+                    layer.deleteStyleFromDatabase(identifier)
+            layer.saveStyleToDatabase(_STYLE_NAME, "", True, "")

@@ -124,7 +124,9 @@ def _spread(words: list[str], filled: list[int]) -> list[str]:
 def _from_header(table: Table, sides: tuple[str, ...]) -> Layout | None:
     names = table.header or []
     if table.sheet.separator == " " and len(names) > max(len(cells) for _, cells in table.rows):
-        return None  # Names with spaces in them no longer stand over their columns.
+        # Names with spaces in them no longer stand over their columns, but may give another order.
+        layout = _from_format(table, sides)
+        return layout and replace(layout, order="open")
     meanings = {index: found for index, name in enumerate(names) if (found := meaning(name))}
     axes = {index: found for index, found in meanings.items() if found.what in ("x", "y")}
     sided = {index: found for index, found in axes.items() if found.side}

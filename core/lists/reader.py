@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Callable, Optional
+from typing import Callable
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from .layout import PAIR, Layout, inferred, question, split_columns, stated
 from .pairs import Pairs, PointList, join
 from .table import Table
 
-AreaTest = Callable[[str, Floats], Optional[bool]]
-"""Whether (2, n) points lie in the area of use of the 'src' or 'dst' CRS; None without one."""
+AreaTest = Callable[[str, Floats], float]
+"""By how many degrees (2, n) points miss the area of use of the 'src' or 'dst' CRS, if any."""
+
+_NEAR, _FAR = 0.5, 5.0  # Degrees. A zone is often used somewhat past its stated area.
 
 _SWITCH = {"1": "control", "true": "control", "": "control", "0": "off", "false": "off"}
 
@@ -27,7 +29,7 @@ _SWITCH = {"1": "control", "true": "control", "": "control", "0": "off", "false"
 def read_pairs(
     sheets: Sequence[Sheet],
     columns: str | None = None,
-    in_area: AreaTest = lambda side, points: None,
+    miss: AreaTest = lambda side, points: 0.0,
 ) -> Pairs:
     """Read pairs from one sheet, or from a source and a target list joined by id."""
     tables = [Table.of(sheet) for sheet in sheets]
@@ -45,7 +47,7 @@ def read_pairs(
         pairs = join(source, target)
     else:
         pairs = Pairs(source.ids, source.points, target.points, source.sigma, source.roles)
-    swaps = _sides_to_swap(pairs, tables, layouts, in_area)
+    swaps = _sides_to_swap(pairs, tables, layouts, miss)
     pairs = replace(
         pairs,
         source=pairs.source[::-1] if "src" in swaps else pairs.source,
@@ -118,37 +120,30 @@ def _switch(word: str, name: str, line: int) -> str:
 
 
 def _sides_to_swap(
-    pairs: Pairs, tables: list[Table], layouts: list[Layout], in_area: AreaTest
+    pairs: Pairs, tables: list[Table], layouts: list[Layout], miss: AreaTest
 ) -> tuple[str, ...]:
     """Settle the axis order by the areas of use. A swap on both sides shows in nothing else."""
-    owners = dict(zip(PAIR, zip(tables * 2, layouts * 2)))
-    points = dict(zip(PAIR, (pairs.source, pairs.target)))
-    swap: dict[str, bool] = {}
-    for side, (table, layout) in owners.items():
+    shown: dict[str, bool] = {}
+    unsettled: dict[str, Table] = {}
+    sides = zip(PAIR, (pairs.source, pairs.target), tables * 2, layouts * 2)
+    for side, points, table, layout in sides:
         if layout.order == "stated":
-            swap[side] = False
             continue
-        as_is, turned = in_area(side, points[side]), in_area(side, points[side][::-1])
-        if layout.order == "usual" and turned and not as_is:
-            raise question(
-                table, layouts, "It lies in the CRS's area of use only with its axes swapped"
-            )
-        if layout.order == "usual" or as_is != turned:
-            swap[side] = bool(turned) and not as_is
-    if len(swap) == 1:
-        # One side is settled. The other follows, if the two are then not mirror images.
-        (known, turned_known), open_side = *swap.items(), next(s for s in PAIR if s not in swap)
-        unstated = owners[known][1].order == "open"
-        if (
-            unstated
-            and _is_direct(pairs)
-            and in_area(open_side, points[open_side][:: -1 if turned_known else 1]) is not False
-        ):
-            swap[open_side] = turned_known
-    for side, (table, _) in owners.items():
-        if side not in swap:
+        as_is, turned = miss(side, points), miss(side, points[::-1])
+        is_clear = min(as_is, turned) < _FAR and abs(as_is - turned) > _NEAR
+        if layout.order == "open" and is_clear:
+            shown[side] = turned < as_is
+        elif layout.order == "open":
+            unsettled[side] = table
+        elif is_clear and turned < as_is:
+            cause = "It lies in the CRS's area of use only with its axes swapped"
+            raise question(table, layouts, cause)
+    for side, table in unsettled.items():
+        # One side follows the other, if the two are then not mirror images.
+        if not shown or not _is_direct(pairs):
             raise question(table, layouts, "The easting or the northing may come first")
-    return tuple(side for side in PAIR if swap[side])
+        shown[side] = next(iter(shown.values()))
+    return tuple(side for side, swap in shown.items() if swap)
 
 
 def _is_direct(pairs: Pairs) -> bool:

@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from osgeo import gdal, ogr, osr
+from qgis.core import QgsProcessingException
+
+from shiftfit.core import load_model
+from support.layers import MEMORY, Log, column, memory_layer, records, run
+from tools.session import ROOT
+
+SAMPLES = ROOT / "samples"
+LISTS = {"FILE": SAMPLES / "old.txt", "TARGET_FILE": SAMPLES / "new.txt"}
+WILD = [
+    ("points/avon_1954.points", None, 19),
+    ("points/regensburg_library_map.points", None, 12),
+    ("points/hamburg_square.points", None, 223),
+    ("points/non_utf8_crs.points", None, 6),
+    ("points/paris_jacoubet_10.points", None, 30),
+    ("points/paris_jacoubet_boundcrs.points", None, 4),
+    ("points/mexico_census_vector.points", None, 124),
+    ("points/map_to_map.txt", None, 14),
+    ("points/europe_blank_lines.points", None, 5),
+    ("points/europe_wkt1.points", None, 5),
+    ("points/delft_four_columns.points", None, 5),
+    ("arcgis/links_tabs.txt", None, 12),
+    ("arcgis/links_with_id.csv", "id,src_x,src_y,dst_x,dst_y", 5),
+    ("lists/cn_cass_cm114_cm115.txt", None, 30),
+    ("lists/cn_northing_first.txt", "id,src_y,src_x,dst_y,dst_x", 15),
+    ("lists/gps_plot_corners.csv", None, 40),
+    ("lists/join_spaces_src.txt", "id,x,y", 4),
+    ("lists/join_header_src.csv", "id,y,x", 9),
+]
+
+
+@pytest.mark.parametrize(("name", "columns", "count"), WILD)
+def test_every_wild_file_imports_and_fits(shared, name, columns, count):
+    path = shared / "wild" / name
+    files = {
+        "FILE": path,
+        "TARGET_FILE": path.with_name(path.name.replace("_src", "_dst"))
+        if "_src" in name
+        else None,
+    }
+    if columns:
+        with pytest.raises(QgsProcessingException, match="Give COLUMNS"):
+            run("importcontrol", **files, OUTPUT=MEMORY)
+    imported = run("importcontrol", **files, COLUMNS=columns, OUTPUT=MEMORY)
+    assert imported["PAIRS"] == count
+    model = load_model(run("fit", INPUT=imported["OUTPUT"], MODEL=MEMORY, REPORT=MEMORY)["MODEL"])
+    assert bool(model.frames.target.wkt) == path.read_bytes().startswith(b"#CRS")
+
+
+@pytest.mark.parametrize("destination", [MEMORY, "c.gpkg", "c.shp", "c.csv"])
+def test_the_area_of_use_settles_the_axes_and_both_crss_reach_the_fit(destination, tmp_path):
+    output = destination if destination == MEMORY else tmp_path / destination
+    imported = run(
+        "importcontrol", **LISTS, SOURCE_CRS="EPSG:2393", TARGET_CRS="EPSG:3067", OUTPUT=output
+    )
+    result = run("fit", INPUT=imported["OUTPUT"], MODEL=MEMORY)
+    frames = load_model(result["MODEL"]).frames
+    assert (frames.source.code, frames.target.code, result["EXCLUDED_IDS"]) == (
+        "EPSG:2393",
+        "EPSG:3067",
+        "0120",
+    )
+    assert result["FIT_RMSE"] == run("fit", INPUT=SAMPLES / "control.csv")["FIT_RMSE"]
+
+
+def test_one_crs_settles_both_lists_and_the_log_shows_the_first_pair():
+    log = Log()
+    first = records(
+        run("importcontrol", log, **LISTS, TARGET_CRS="EPSG:3067", OUTPUT=MEMORY)["OUTPUT"]
+    )[0]
+    assert first["src_x"] < first["src_y"] and first["dst_x"] < first["dst_y"]
+    assert "id,src_y,src_x" in log.text and f"source easting {first['src_x']}" in log.text
+
+
+def test_a_header_that_the_area_of_use_contradicts_is_questioned(tmp_path):
+    (tmp_path / "list.csv").write_text("id,x,y,X,Y\n1,6675000,3385000,6672000,384000\n")
+    with pytest.raises(QgsProcessingException, match="axes swapped"):
+        run("importcontrol", FILE=tmp_path / "list.csv", TARGET_CRS="EPSG:3067", OUTPUT=MEMORY)
+
+
+@pytest.mark.parametrize("driver", ["XLSX", "ODS"])
+def test_a_spreadsheet_with_a_title_imports(driver, tmp_path):
+    path = tmp_path / f"list.{driver.lower()}"
+    book = ogr.GetDriverByName(driver).CreateDataSource(str(path))
+    sheet = book.CreateLayer("marks")
+    for number in range(5):
+        sheet.CreateField(ogr.FieldDefn(f"Field{number + 1}", ogr.OFTString))
+    for cells in (
+        ["Job 17"],
+        ["id", "src_x", "src_y", "dst_x", "dst_y"],
+        ["0012", "1.5", "2", "3", "4"],
+        ["10.10", "5", "6", "7", "8,25"],
+    ):
+        row = ogr.Feature(sheet.GetLayerDefn())
+        for number, cell in enumerate(cells):
+            row.SetField(number, cell)
+        sheet.CreateFeature(row)
+    del sheet, book
+    output = run("importcontrol", FILE=path, OUTPUT=MEMORY)["OUTPUT"]
+    assert (column(output, "id"), column(output, "dst_y")) == (["0012", "10.10"], [4, 8.25])
+
+
+def test_the_gcps_of_a_raster_import_with_minus_the_row(tmp_path):
+    raster, reference = (
+        gdal.GetDriverByName("GTiff").Create(str(tmp_path / "scan.tif"), 9, 9),
+        osr.SpatialReference(),
+    )
+    reference.ImportFromEPSG(2393)
+    raster.SetGCPs([gdal.GCP(3385000, 6675000, 0, 3, 4)], reference.ExportToWkt())
+    del raster
+    (first,) = records(run("importcontrol", FILE=tmp_path / "scan.tif", OUTPUT=MEMORY)["OUTPUT"])
+    assert [first[k] for k in ("src_x", "src_y", "dst_x", "dst_y", "dst_crs")] == [
+        3,
+        -4,
+        3385000,
+        6675000,
+        "EPSG:2393",
+    ]
+
+
+def test_a_file_over_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(200_000_001)
+    with pytest.raises(QgsProcessingException, match="200 MB"):
+        run("importcontrol", FILE=tmp_path / "huge.txt", OUTPUT=MEMORY)
+
+
+@pytest.mark.parametrize(("repeats", "ids"), [(False, ["1"]), (True, ["1", "2", "2"])])
+def test_matching_pairs_by_id_and_lists_the_rest(repeats, ids):
+    source = memory_layer(
+        "Point?crs=EPSG:2393&field=no:double", [(f"POINT({n} 1)", float(n)) for n in (1, 2, 3)]
+    )
+    target = memory_layer(
+        "Point?crs=EPSG:3067&field=name:string",
+        [(f"POINT(5 {y})", n) for y, n in enumerate(["2", "1", "2", "03"])],
+    )
+    result = run(
+        "matchcontrol",
+        SOURCE=source,
+        SOURCE_ID="no",
+        TARGET=target,
+        TARGET_ID="name",
+        REPEATS=repeats,
+        OUTPUT=MEMORY,
+        UNMATCHED=MEMORY,
+    )
+    first = records(result["OUTPUT"])[0]
+    assert (column(result["OUTPUT"], "id"), result["PAIRS"]) == (ids, len(ids))
+    assert np.array_equal([first[k] for k in ("src_x", "dst_y")], [1, 1])
+    assert (first["src_crs"], first["dst_crs"]) == ("EPSG:2393", "EPSG:3067")
+    expected = {("3", "unmatched"), ("03", "unmatched")} | (
+        set() if repeats else {("2", "repeated")}
+    )
+    assert {(row["id"], row["reason"]) for row in records(result["UNMATCHED"])} == expected

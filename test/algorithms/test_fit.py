@@ -1,0 +1,244 @@
+import shlex
+from html import unescape
+
+import numpy as np
+import pytest
+from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsProject
+
+from shiftfit.core import fit_transformation, load_model
+from support.layers import (
+    MEMORY,
+    Log,
+    column,
+    memory_layer,
+    opened,
+    records,
+    run,
+    saved,
+    vertices,
+    write_pairs,
+    write_table,
+)
+from support.layers import frames as known
+from support.truth import bend, control, exact_model, height, height_model, inside, noise, scattered
+
+SOURCE, TARGET = control()
+EXPECTED = fit_transformation(SOURCE, TARGET)
+FILES = {
+    "RESIDUALS": "r.gpkg",
+    "HULL": "h.shp",
+    "SCORES": "s.csv",
+    "REPORT": "r.html",
+    "MODEL": "m.json",
+}
+
+
+def points_with(geometry, fields):
+    rows = [
+        (f"POINT({x} {y})", *values) for (x, y), values in zip(geometry.tolist(), fields.tolist())
+    ]
+    return memory_layer("Point?crs=EPSG:2393&field=a:double&field=b:double", rows)
+
+
+def links():
+    rows = [
+        (f"LINESTRING({x} {y}, 0 0, {a} {b})",) for x, y, a, b in np.c_[SOURCE, TARGET].tolist()
+    ]
+    return memory_layer("LineString?crs=EPSG:2393", rows)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "codes"),
+    [
+        (
+            lambda: {"INPUT": points_with(SOURCE, TARGET), "TARGET_X": "a", "TARGET_Y": "B"},
+            ["EPSG:2393", ""],
+        ),
+        (
+            lambda: {
+                "INPUT": points_with(SOURCE, TARGET - SOURCE),
+                "SHIFT_X": "a",
+                "SHIFT_Y": "b",
+                "TARGET_CRS": "EPSG:3067",
+            },
+            ["EPSG:2393", "EPSG:3067"],
+        ),
+        (
+            lambda: {"INPUT": points_with(TARGET, SOURCE), "SOURCE_X": "a", "SOURCE_Y": "b"},
+            ["", "EPSG:2393"],
+        ),
+        (lambda: {"INPUT": links()}, ["EPSG:2393", "EPSG:2393"]),
+    ],
+)
+def test_each_form_of_control_gives_the_engines_fit_and_guesses_no_crs(parameters, codes):
+    result = run("fit", **parameters(), MODEL=MEMORY)
+    assert result["VALIDATION_RMSE"] == pytest.approx(EXPECTED.validation_rmse)
+    frames = load_model(result["MODEL"]).frames
+    assert [frames.source.code, frames.target.code] == codes
+
+
+def test_the_outputs_present_the_fit(tmp_path):
+    target = TARGET.copy()
+    target[4] += 8
+    target[5, 0] = np.nan
+    ids = ["=1+1", *(f"{n:03}" for n in range(1, 50))]
+    table = write_pairs(tmp_path / "in.csv", SOURCE, target, ID=ids, res=["own"] * 50, fid=[7] * 50)
+    fit, log = fit_transformation(SOURCE, target, ids=ids), Log()
+    paths = {name: tmp_path / file for name, file in FILES.items()}
+    result = run("fit", log, INPUT=table, SOURCE_CRS="EPSG:2393", TOLERANCE=0.05, **paths)
+    values = [result[k] for k in ("BEST_DEGREE", "POINTS_USED", "POINTS_EXCLUDED", "PASSED")]
+    assert values == [2, 48, 1, True]
+    rows = records(result["RESIDUALS"])
+    assert [(r["id"], r["role"]) for r in rows[4:6]] == [("004", "excluded"), ("005", "incomplete")]
+    assert (rows[0]["in_ID"], rows[0]["in_res"], rows[0]["in_fid"], rows[5]["res"]) == (
+        "=1+1",
+        "own",
+        "7",
+        None,
+    )
+    assert [rows[9][k] for k in ("res_x", "loo_y", "w_test")] == [
+        fit.points.residuals[9, 0],
+        fit.points.loo[9, 1],
+        fit.points.w_test[9],
+    ]
+    assert (vertices(result["RESIDUALS"])[:, :2] == SOURCE).all()
+    hull = opened(result["HULL"])
+    assert (hull.crs().authid(), next(hull.getFeatures()).geometry().area()) == ("EPSG:2393", 1e6)
+    assert column(result["SCORES"], "model") == [score.model for score in fit.scores]
+    assert all(finding.message in log.lines for finding in fit.findings)
+    assert "Tolerance: PASSED" in log.text
+
+
+def test_text_in_a_csv_output_cannot_run_as_a_formula(tmp_path):
+    table = write_pairs(
+        tmp_path / "in.csv", -SOURCE, TARGET, id=["=1+1", "@x", *range(48)], **{"=2": ["+A1"] * 50}
+    )
+    header, first, *_ = (
+        (tmp_path / run("fit", INPUT=table, RESIDUALS=tmp_path / "out.csv")["RESIDUALS"])
+        .read_text()
+        .splitlines()
+    )
+    assert first.startswith("'=1+1,") and first.endswith(",'+A1") and "'-" not in first
+    assert header.endswith(",'=2")
+
+
+def test_surface_and_curve_take_text_fields_with_decimal_commas(tmp_path):
+    x, y = scattered(30).T
+    values = height(scattered(30)) + noise(30, 1e-3)
+    table = write_table(tmp_path / "in.csv", x=x, y=y, dz=values, w=(x - x[0]) ** 2)
+    table.write_text(table.read_text().replace(",", ";").replace(".", ","))
+    surface = run(
+        "fitsurface",
+        INPUT=table,
+        VALUE_FIELD="dz",
+        X_FIELD="x",
+        Y_FIELD="y",
+        RESIDUALS=MEMORY,
+        MODEL=MEMORY,
+    )
+    residuals = values - load_model(surface["MODEL"]).predict(scattered(30))
+    assert column(surface["RESIDUALS"], "res") == pytest.approx(residuals, abs=1e-12)
+    assert run("fitcurve", INPUT=table, X_FIELD="x", Y_FIELD="w", REPORT=MEMORY)["BEST_DEGREE"] == 2
+
+
+def test_sigma_and_role_fields_are_used(tmp_path):
+    sigma, roles = np.linspace(0.01, 0.1, 50), ["control"] * 45 + ["CHECK", "check", "off", "", ""]
+    result = run(
+        "fit",
+        INPUT=write_pairs(tmp_path / "in.csv", SOURCE, TARGET, Sigma=sigma, use=roles),
+        ROLE_FIELD="use",
+    )
+    assert (
+        result["VALIDATION_RMSE"]
+        == fit_transformation(SOURCE, TARGET, sigma=sigma, roles=roles).validation_rmse
+    )
+    assert result["POINTS_USED"] == 47
+
+
+def test_a_selection_is_respected():
+    layer = QgsProject.instance().addMapLayer(links())
+    layer.selectByIds(list(range(1, 31)))
+    assert (
+        run("fit", INPUT=QgsProcessingFeatureSourceDefinition(layer.id(), True))["POINTS_USED"]
+        == 30
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "parameters", "message"),
+    [
+        (lambda text: "\n".join(text.split("\n")[:2]), {}, "Too few points"),
+        (lambda text: text.replace("dst_y", "north"), {}, "no target.*north"),
+        (
+            lambda text: text,
+            {"TARGET_X": "east", "TARGET_Y": "dst_y"},
+            r"no field 'east' \(TARGET_X\)",
+        ),
+        (lambda text: text, {"TARGET_X": "dst_x"}, "go together"),
+        (lambda text: text.replace("3401000.0", "abc", 1), {}, "field 'src_x' of point 2 is 'abc'"),
+        (lambda text: text.replace("3401000.0", "inf", 1), {}, "point 2 is 'inf'"),
+        (lambda text: text, {"SOURCE_CRS": "EPSG:4326"}, "longitude and latitude"),
+    ],
+)
+def test_bad_control_fails_and_writes_nothing(edit, parameters, message, tmp_path):
+    table = write_pairs(tmp_path / "in.csv", SOURCE, TARGET)
+    table.write_text(edit(table.read_text()))
+    (tmp_path / "m.json").write_text("earlier")
+    with pytest.raises(QgsProcessingException, match=message):
+        run(
+            "fit",
+            INPUT=table,
+            **parameters,
+            **{name: tmp_path / file for name, file in FILES.items()},
+        )
+    assert {path.name for path in tmp_path.iterdir()} == {"in.csv", "m.json"}
+    assert (tmp_path / "m.json").read_text() == "earlier"
+
+
+def test_qgis_process_runs_the_job_and_the_reports_command_redoes_it(installed, tmp_path):
+    table = write_pairs(tmp_path / "my control.csv", SOURCE, TARGET)
+    result = installed.run(
+        "shiftfit:fit",
+        INPUT=table,
+        CRITERION=1,
+        SEED=7,
+        TARGET_CRS="EPSG:3067",
+        REPORT=tmp_path / "r.html",
+    )
+    assert (
+        result["VALIDATION_RMSE"]
+        == fit_transformation(SOURCE, TARGET, criterion="holdout", seed=7).validation_rmse
+    )
+    report = (tmp_path / "r.html").read_text("utf-8")
+    command = shlex.split(unescape(report.split("<dt>Command</dt><dd>")[1].split("<")[0]))
+    arguments = dict(word.split("=", 1) for word in command[4:])
+    assert installed.run(command[2], **{**arguments, "REPORT": tmp_path / "r.html"}) == result
+    assert installed.attempt("shiftfit:fit", INPUT=table, RESIDUALS=table).returncode != 0
+
+
+@pytest.mark.parametrize("name", ["fi_ykj_etrs35fin_inner", "no_ngo48_utm32_oslo"])
+def test_real_control_becomes_all_five_outputs(installed, shared, name, tmp_path):
+    paths = {output: tmp_path / file for output, file in FILES.items()}
+    result = installed.run("shiftfit:fit", INPUT=shared / "pairs" / f"{name}.csv", **paths)
+    assert all(path.stat().st_size for path in paths.values())
+    assert result["FIT_RMSE"] < result["VALIDATION_RMSE"] < 0.1
+
+
+def test_checkmodel_reports_on_a_transformation_and_a_surface(tmp_path):
+    points, log = inside(30), Log()
+    table = write_pairs(
+        tmp_path / "in.csv", points, bend(points) + np.array([0.03, 0.04]), dz=height(points) - 0.2
+    )
+    model = saved(exact_model(frames=known()), tmp_path)
+    result = run(
+        "checkmodel", log, INPUT=table, MODEL=model, TOLERANCE=0.06, RESIDUALS=MEMORY, REPORT=MEMORY
+    )
+    assert (result["CHECK_RMSE"], result["PASSED"]) == (pytest.approx(0.05), True)
+    assert column(result["RESIDUALS"], "res_y") == pytest.approx([0.04] * 30)
+    assert "NSSDA: tested 0.0857 m horizontal" in log.text
+    with pytest.raises(QgsProcessingException, match=r"EPSG:3067.*EPSG:2393"):
+        run("checkmodel", INPUT=table, MODEL=model, SOURCE_CRS="EPSG:3067")
+    surface = run(
+        "checkmodel", INPUT=table, MODEL=saved(height_model(), tmp_path), VALUE_FIELD="dz"
+    )
+    assert (surface["CHECK_RMSE"], surface["PASSED"]) == (pytest.approx(0.2), False)

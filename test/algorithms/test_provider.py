@@ -1,0 +1,129 @@
+import sys
+
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingModelAlgorithm,
+)
+from qgis.PyQt.QtCore import QEventLoop
+
+from support.commands import call
+from support.layers import MEMORY, Log, opened, run
+from tools.session import ROOT, start_qgis
+
+SAMPLES = ROOT / "samples"
+JOB = {
+    "FILE": str(SAMPLES / "old.txt"),
+    "TARGET_FILE": str(SAMPLES / "new.txt"),
+    "SOURCE_CRS": "EPSG:2393",
+    "TARGET_CRS": "EPSG:3067",
+    "INPUT": str(SAMPLES / "parcels.geojson"),
+}
+
+
+def algorithm(name):
+    return QgsApplication.processingRegistry().algorithmById(f"shiftfit:{name}")
+
+
+def test_every_algorithm_and_parameter_is_explained():
+    algorithms = QgsApplication.processingRegistry().providerById("shiftfit").algorithms()
+    assert len(algorithms) == 11
+    for each in algorithms:
+        assert each.tags() and "Example:" in each.shortHelpString()
+        assert not each.icon().pixmap(16).isNull()
+        assert all(parameter.help() for parameter in each.parameterDefinitions())
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "choices"),
+    [
+        ("fit", "CRITERION", "auto,holdout,kfold,loo,variance,ftest,aicc,bic"),
+        ("fit", "KIND", "auto,shift,rigid,helmert,polynomial"),
+        ("fitcurve", "BLUNDERS", "exclude,flag"),
+        ("fitsurface", "CORRECTION", "none,auto,smooth,exact"),
+        ("transformvector", "OUTSIDE", "stop,skip,fallback,extrapolate"),
+        ("transformraster", "RESAMPLING", "nearest,bilinear,cubic,Lanczos"),
+        (
+            "export",
+            "FORMAT",
+            "PROJ pipeline,WKT2 CRS,PROJ tinshift JSON,PostGIS SQL,coefficients CSV,QGIS .points",
+        ),
+    ],
+)
+def test_choices_keep_their_positions(name, parameter, choices):
+    assert ",".join(algorithm(name).parameterDefinition(parameter).options()).startswith(choices)
+
+
+def test_unloading_leaves_nothing_behind():
+    plugin = start_qgis()[1]
+    plugin.unload()
+    assert QgsApplication.processingRegistry().providerById("shiftfit") is None
+    plugin.initGui()
+    assert algorithm("fit")
+
+
+def test_the_provider_loads_without_the_engine_and_a_run_says_what_to_install():
+    script = (
+        "import sys; sys.modules['shapely'] = sys.modules['shapely.geometry'] = None\n"
+        "from tools.session import start_qgis; start_qgis(); import processing\n"
+        "assert 'shiftfit.core.engine' not in sys.modules\n"
+        "processing.run('shiftfit:fit', {'INPUT': 'samples/control.csv'})"
+    )
+    assert (
+        "needs the Python package shapely"
+        in call(sys.executable, "-c", script, check=False, cwd=ROOT).stderr
+    )
+
+
+def test_a_fit_runs_in_a_background_task(tmp_path):
+    context, log, loop, outcome = QgsProcessingContext(), Log(), QEventLoop(), {}
+    parameters = {
+        "INPUT": str(SAMPLES / "control.csv"),
+        "RESIDUALS": str(tmp_path / "r.gpkg"),
+        "REPORT": MEMORY,
+    }
+    task = QgsProcessingAlgRunnerTask(algorithm("fit"), parameters, context, log)
+    task.executed.connect(lambda ok, results: (outcome.update(results, ok=ok), loop.quit()))
+    QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    assert (outcome["ok"], outcome["BEST_DEGREE"]) == (True, 2)
+
+
+@pytest.mark.parametrize("interface", ["modeler", "qgis_process"])
+@pytest.mark.parametrize(
+    ("name", "settings", "transforms"),
+    [
+        ("import_fit_transform", {}, True),
+        ("transform_if_passed", {"TOLERANCE": 0.05}, True),
+        ("transform_if_passed", {"TOLERANCE": 0.01}, False),
+    ],
+)
+def test_the_shipped_models_run(name, settings, transforms, interface, installed, tmp_path):
+    import processing
+
+    path, model = str(SAMPLES / f"{name}.model3"), QgsProcessingModelAlgorithm()
+    assert model.fromFile(path)
+    files = {"Report": "r.html", "Model": "m.json", "Residuals": "r.gpkg", "Transformed": "t.gpkg"}
+    outputs = {
+        d.name(): str(tmp_path / files[d.description()])
+        for d in model.destinationParameterDefinitions()
+    }
+    if interface == "modeler":
+        processing.run(model, {**JOB, **settings, **outputs}, feedback=Log())
+    else:
+        installed.run(path, **JOB, **settings, **outputs)
+    assert (tmp_path / "r.html").exists() and (tmp_path / "t.gpkg").exists() == transforms
+    if transforms:
+        layer = opened(tmp_path / "t.gpkg")
+        assert (layer.featureCount(), layer.crs().authid()) == (30, "EPSG:3067")
+
+
+def test_samples_install_and_overwrite_no_change(tmp_path):
+    run("installsamples", OUTPUT=tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {path.name for path in SAMPLES.iterdir()}
+    (tmp_path / "old.txt").write_text("mine")
+    with pytest.raises(QgsProcessingException, match="differs"):
+        run("installsamples", OUTPUT=tmp_path)

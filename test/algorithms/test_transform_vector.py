@@ -1,0 +1,270 @@
+import numpy as np
+import pytest
+from osgeo import ogr
+from qgis.core import (
+    QgsGeometry,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt
+
+from support.layers import (
+    MEMORY,
+    Log,
+    column,
+    frames,
+    memory_layer,
+    opened,
+    records,
+    run,
+    save,
+    saved,
+    vertices,
+)
+from support.truth import ORIGIN, bend, exact_model, height, height_model, inside
+
+HAS_ARROW = hasattr(ogr.Layer, "WriteArrowBatch")
+A, B, C, D = (
+    f"{x} {y}"
+    for x, y in (ORIGIN + np.array([(100, 100), (900, 150), (800, 900), (150, 700)])).tolist()
+)
+FAR = f"{ORIGIN[0] + 1030} {ORIGIN[1] + 500}"
+SHAPES = {
+    "Point": [f"POINT({A})", None, "POINT EMPTY"],
+    "MultiPointZM": [f"MULTIPOINT ZM(({A} 1 2),({B} 3 4))"],
+    "LineStringM": [f"LINESTRING M({A} 5,{B} 6)"],
+    "LineString": ["LINESTRING EMPTY", f"LINESTRING({A},{A})"],
+    "MultiLineStringZ": [f"MULTILINESTRING Z(({A} 1,{B} 2),({C} 3,{D} 4,{A} 5))"],
+    "Polygon": [f"POLYGON(({A},{C},{B},{D},{A}))", f"POLYGON(({A},{B},{C},{A}),({D},{B},{C},{D}))"],
+    "CompoundCurve": [f"COMPOUNDCURVE(CIRCULARSTRING({A},{B},{C}),({C},{D}))"],
+    "MultiSurface": [f"MULTISURFACE(CURVEPOLYGON(CIRCULARSTRING({A},{B},{C},{D},{A})))"],
+    "GeometryCollection": [
+        f"GEOMETRYCOLLECTION(POINT({A}),GEOMETRYCOLLECTION(LINESTRING({B},{C})))"
+    ],
+}
+
+
+@pytest.fixture
+def model(tmp_path):
+    return saved(exact_model(3, frames=frames()), tmp_path)
+
+
+@pytest.fixture(params=["features", "columns"])
+def move(request, tmp_path):
+    """Run a layer through one of the two routes."""
+
+    def through(layer, model, suffix=".gpkg", **parameters):
+        log, by_column = Log(), request.param == "columns"
+        source = save(layer, tmp_path / f"in{suffix}") if by_column else layer
+        output = tmp_path / f"out{suffix}"
+        result = run("transformvector", log, INPUT=source, MODEL=model, OUTPUT=output, **parameters)
+        assert ("Arrow" in log.text) == (by_column and HAS_ARROW)
+        return result
+
+    return through
+
+
+def layer_of(kind, shapes, crs="EPSG:2393"):
+    return memory_layer(f"{kind}?crs={crs}&field=n:int", [(wkt, n) for n, wkt in enumerate(shapes)])
+
+
+def outlines(output):
+    """Each geometry's WKT without its numbers."""
+    features = opened(output).getFeatures()
+    return ["".join(c for c in f.geometry().asWkt() if c not in "0123456789.-") for f in features]
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+def test_every_geometry_type_survives(kind, move, model):
+    layer = layer_of(kind, SHAPES[kind])
+    output = move(layer, model)["OUTPUT"]
+    before, after = vertices(layer), vertices(output)
+    assert outlines(output) == outlines(layer)
+    assert after[:, :2] == pytest.approx(bend(before[:, :2], 3), abs=1e-7, nan_ok=True)
+    assert np.array_equal(after[:, 2:], before[:, 2:], equal_nan=True)
+    package = ogr.Open(output)
+    assert package.GetLayer(0).GetSpatialRef().GetAuthorityCode(None) == "3067"
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".fgb", ".shp"])
+def test_attributes_nulls_and_order_survive(suffix, move, model, tmp_path):
+    fields = (
+        "field=big:long&field=name:string(20)&field=area:double&field=day:date&field=outside:int"
+    )
+    rows = [
+        (f"POINT({x} {y})", 2**31 + n, f"Å'{n}", n / 4, QDate(2020, 1, 1 + n % 28), n)
+        if n % 3
+        else (f"POINT({x} {y})", *[None] * 5)
+        for n, (x, y) in enumerate(inside(200).tolist())
+    ]
+    layer = memory_layer(f"Point?crs=EPSG:2393&{fields}", rows)
+    output = opened(move(layer, model, suffix, OUTSIDE=2)["OUTPUT"])
+    plain = opened(save(layer, tmp_path / f"plain{suffix}"))
+    assert records(output) == [{**record, "outside_": 0} for record in records(plain)]
+    assert [f.type() for f in output.fields()][:-1] == [f.type() for f in plain.fields()]
+
+
+def test_booleans_times_and_feature_ids_of_a_geopackage_survive(move, model):
+    moment = QDateTime.fromString("2021-03-04T05:06:07.089Z", Qt.DateFormat.ISODateWithMs)
+    rows = [
+        (f"POINT({A})", True, moment),
+        (f"POINT({B})", False, None),
+        (f"POINT({C})", None, None),
+    ]
+    layer = memory_layer("Point?crs=EPSG:2393&field=ok:boolean&field=at:datetime", rows)
+    output = move(layer, model)["OUTPUT"]
+    assert (column(output, "ok"), column(output, "at")[:2]) == ([True, False, None], [moment, None])
+
+
+@pytest.mark.parametrize("destination", ["out.gpkg", "out.shp"])
+def test_feature_ids_with_gaps_are_kept(destination, model, tmp_path):
+    layer = memory_layer(
+        "Point?crs=EPSG:2393&field=fid:long", [(f"POINT({A})", 4), (f"POINT({B})", 90)]
+    )
+    result = run(
+        "transformvector",
+        INPUT=save(layer, tmp_path / "in.gpkg"),
+        MODEL=model,
+        OUTPUT=tmp_path / destination,
+    )
+    assert column(result["OUTPUT"], "fid") == [4, 90]
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_repeated_fid_field_and_shapefile_parts_reach_a_geopackage(from_file, model, tmp_path):
+    shapes = [f"MULTILINESTRING(({A},{B}))", None, f"MULTILINESTRING(({A},{B}),({C},{D}))"]
+    layer = memory_layer(
+        "MultiLineString?crs=EPSG:2393&field=n:int&field=fid:int",
+        [(s, n, 9 - n % 2) for n, s in enumerate(shapes)],
+    )
+    source = save(layer, tmp_path / "in.shp") if from_file else layer
+    output = run("transformvector", INPUT=source, MODEL=model, OUTPUT=tmp_path / "out.gpkg")[
+        "OUTPUT"
+    ]
+    assert (column(output, "n"), column(output, "fid")) == ([0, 1, 2], [9, 8, 9])
+    assert outlines(output) == outlines(layer) and QgsWkbTypes.isMultiType(opened(output).wkbType())
+
+
+def test_equal_vertices_stay_equal_across_batches(move, model):
+    places = [f"{x} {y}" for x, y in inside(21_001).tolist()]
+    moved = vertices(
+        move(
+            layer_of("LineString", [f"LINESTRING({a},{b})" for a, b in zip(places, places[1:])]),
+            model,
+        )["OUTPUT"]
+    )
+    assert (moved[1:-1:2, :2] == moved[2::2, :2]).all()
+
+
+STRADDLING = [f"LINESTRING({A},{B})", f"LINESTRING({A},{FAR})", None, f"LINESTRING({C},{D})"]
+
+
+def test_stop_says_how_many_and_how_far_and_writes_nothing(move, model, tmp_path):
+    with pytest.raises(
+        QgsProcessingException, match=r"1 of 4 features, by up to 30\.0 m.*BUFFER.*skip"
+    ):
+        move(layer_of("LineString", STRADDLING), model)
+    assert not (tmp_path / "out.gpkg").exists()
+
+
+def test_skip_sends_whole_features_unchanged_to_skipped(move, model):
+    result = move(layer_of("LineString", STRADDLING), model, OUTSIDE=1, SKIPPED=MEMORY)
+    assert (column(result["OUTPUT"], "n"), result["OUTSIDE_COUNT"]) == ([0, 2, 3], 1)
+    assert vertices(result["OUTPUT"])[-1, :2] == pytest.approx(
+        bend(ORIGIN + np.array([[150, 700]]), 3)[0], abs=1e-7
+    )
+    (skipped,) = result["SKIPPED"].getFeatures()
+    assert skipped.geometry().equals(QgsGeometry.fromWkt(STRADDLING[1]))
+    assert result["SKIPPED"].crs().authid() == "EPSG:2393"
+
+
+@pytest.mark.parametrize(
+    ("outside", "buffer", "marks"), [(2, 0, [0, 1, 0, 0]), (3, 0, [0, 1, 0, 0]), (2, 31, [0] * 4)]
+)
+def test_fallback_and_extrapolate_mark_their_features(outside, buffer, marks, move, model):
+    result = move(layer_of("LineString", STRADDLING), model, OUTSIDE=outside, BUFFER=buffer)
+    assert (column(result["OUTPUT"], "outside"), result["OUTSIDE_COUNT"]) == (marks, sum(marks))
+
+
+def test_the_inverse_returns_the_layer_and_a_second_application_is_refused(move, model):
+    layer = layer_of("Polygon", SHAPES["Polygon"])
+    there = move(layer, model)["OUTPUT"]
+    back = run("transformvector", INPUT=there, MODEL=model, INVERSE=True, OUTPUT=MEMORY)["OUTPUT"]
+    assert vertices(back)[:, :2] == pytest.approx(vertices(layer)[:, :2], abs=1e-7)
+    assert back.crs().authid() == "EPSG:2393"
+    with pytest.raises(QgsProcessingException, match=r"EPSG:3067.*EPSG:2393"):
+        run("transformvector", INPUT=there, MODEL=model, OUTPUT=MEMORY)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_surface_shifts_z_alone(sign, move, tmp_path):
+    layer = layer_of("MultiPointZM", SHAPES["MultiPointZM"])
+    output = move(layer, saved(height_model(), tmp_path), INVERSE=sign < 0)["OUTPUT"]
+    expected = vertices(layer)
+    expected[:, 2] += sign * height(expected[:, :2])
+    assert vertices(output) == pytest.approx(expected, abs=1e-12)
+    assert opened(output).crs().authid() == "EPSG:2393"
+
+
+def test_densified_neighbours_stay_closed_and_within_the_tolerance(move, model):
+    layer = layer_of("LineString", [f"LINESTRING({A},{C})", f"LINESTRING({C},{A})"])
+    output = move(layer, model, DENSIFY=0.001)["OUTPUT"]
+    there, back = np.split(vertices(output)[:, :2], 2)
+    assert 5 < len(there) < 70 and (there == back[::-1]).all()
+    line = next(opened(output).getFeatures()).geometry()
+    truth = bend(np.linspace(*vertices(layer)[:2, :2], 300), 3).tolist()
+    assert max(line.distance(QgsGeometry.fromWkt(f"POINT({x} {y})")) for x, y in truth) < 0.001
+
+
+def test_selections_filters_and_unsaved_edits_are_respected(model, tmp_path):
+    path = save(layer_of("Point", [f"POINT({p})" for p in (A, B, C)]), tmp_path / "in.gpkg")
+    layer = QgsProject.instance().addMapLayer(opened(path))
+
+    def moved(source):
+        return column(
+            run("transformvector", INPUT=source, MODEL=model, OUTPUT=tmp_path / "out.gpkg")[
+                "OUTPUT"
+            ],
+            "n",
+        )
+
+    layer.selectByIds([2])
+    assert moved(QgsProcessingFeatureSourceDefinition(layer.id(), True)) == [1]
+    layer.setSubsetString("n > 0")
+    assert moved(layer) == [1, 2]
+    layer.setSubsetString("")
+    layer.startEditing()
+    layer.deleteFeature(1)
+    layer.changeAttributeValue(3, 1, 77)
+    assert moved(layer) == [1, 77]
+    layer.rollBack()
+    QgsProject.instance().removeAllMapLayers()
+
+
+@pytest.mark.parametrize(
+    ("kind", "surface", "name", "message"),
+    [
+        ("Point", True, "out.gpkg", "without Z"),
+        ("CompoundCurve", False, "out.shp", "cannot hold the layer's arcs"),
+        ("Point", False, "out.geojson", "read back as EPSG:4326"),
+    ],
+)
+def test_a_job_that_would_lose_something_is_refused(kind, surface, name, message, tmp_path):
+    model = saved(height_model() if surface else exact_model(), tmp_path)
+    with pytest.raises(QgsProcessingException, match=message):
+        run(
+            "transformvector",
+            INPUT=layer_of(kind, SHAPES[kind]),
+            MODEL=model,
+            OUTPUT=tmp_path / name,
+        )
+    assert list(tmp_path.iterdir()) == [model]
+
+
+def test_a_cancel_leaves_nothing(model, tmp_path):
+    source = save(layer_of("Point", [f"POINT({A})"] * 25_000), tmp_path / "in.fgb")
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("transformvector", Log(10), INPUT=source, MODEL=model, OUTPUT=tmp_path / "out.gpkg")
+    assert set(tmp_path.iterdir()) == {model, source}

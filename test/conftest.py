@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tools.session import SHARED, register_package, start_qgis
+
+register_package()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def qgis():
+    return start_qgis()[0]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip(f"the public control is not in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """A profile in which the plugin is installed from its ZIP."""
+    from support.commands import Installation
+
+    return Installation(tmp_path_factory.mktemp("profile"))

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from shiftfit.core import check_model
+from support.truth import ORIGIN, bend, exact_model, findings, height, height_model, inside
+
+MODEL = exact_model()
+
+
+def checked(count, errors, **keywords):
+    return check_model(MODEL, inside(count), bend(inside(count)) + errors, **keywords)
+
+
+def test_figures_and_statements_follow_the_standards():
+    errors = np.tile([(0.03, 0.04), (0.03, -0.04)], (15, 1))
+    check = checked(30, errors, tolerance=0.051, survey_rmse=0.12)
+    assert (check.rmse, *check.axis_rmse, *check.bias) == pytest.approx(
+        (0.05, 0.03, 0.04, 0.03, 0), abs=1e-8
+    )
+    nssda, asprs = check.statements
+    assert "0.0857 target units horizontal" in nssda and "RMSE 0.130" in asprs
+    assert check.passed and not checked(30, errors, tolerance=0.049).passed
+    assert not checked(30, errors).passed
+
+
+@pytest.mark.parametrize(("count", "errors"), [(19, (0.1, 0.1)), (29, (0.1, 0.05))])
+def test_no_statement_is_made_where_a_standard_does_not_hold(count, errors):
+    assert all(statement.startswith("No ") for statement in checked(count, errors).statements)
+
+
+def test_a_surface_gets_the_vertical_statement():
+    check = check_model(height_model(), inside(20), height(inside(20)) + 0.1)
+    assert "0.196 target units vertical" in check.statements[0]
+
+
+def test_points_on_the_control_or_outside_are_named_and_not_counted():
+    points = np.vstack([inside(5), MODEL.control.source.T[[9]], [ORIGIN - 20]])
+    check = check_model(
+        MODEL, points, bend(points) + np.array([[0.1]] * 5 + [[0], [9]]), ids="abcdefg"
+    )
+    assert check.rmse == pytest.approx(0.1 * 2**0.5)
+    assert (
+        ": f " in findings(check)["check_coincident"] and ": g " in findings(check)["check_outside"]
+    )
+
+
+def test_the_control_itself_cannot_pass():
+    check = check_model(MODEL, MODEL.control.source.T, MODEL.control.target.T, tolerance=1)
+    assert not check.passed

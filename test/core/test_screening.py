@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shiftfit.core import fit_curve, fit_surface, fit_transformation
+from support.truth import ORIGIN, bend, control, findings, height, load, noise, scattered
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+def test_blunders_are_excluded_and_the_clean_fit_remains(count):
+    source, target = control(count)
+    bad = [6, 20, 33]
+    target[bad] += [(0.4, 0), (-0.3, 0.3), (0, 2000)]
+    fit = fit_transformation(source, target)
+    clean = fit_transformation(np.delete(source, bad, 0), np.delete(target, bad, 0))
+    assert fit.excluded == ["7", "21", "34"]
+    assert fit.validation_rmse == clean.validation_rmse == fit.without_blunders.validation_rmse
+    assert fit.with_blunders.validation_rmse > 10
+    assert fit.points.residuals[6] == pytest.approx([0.4, 0], abs=0.04)
+    assert all(word in findings(fit)["blunders"] for word in ("point 21", "with them", "without"))
+
+
+def test_flag_only_marks():
+    source, target = control()
+    target[9] += 1
+    fit = fit_transformation(source, target, blunders="flag")
+    assert (fit.excluded, fit.model.accuracy.points) == ([], 50)
+    assert np.flatnonzero(fit.points.flagged).tolist() == [9]
+
+
+@given(st.integers(0, 1000), st.integers(12, 80), st.floats(0.5, 7), st.floats(0, 6.28))
+def test_a_blunder_in_a_source_is_found_and_does_not_stretch_the_hull(seed, count, power, angle):
+    source, target = control(count, 1, seed=seed)
+    source[7] += 10**power * np.array([np.cos(angle), np.sin(angle)])
+    fit = fit_transformation(source, target)
+    assert fit.excluded == ["8"]
+    assert fit.model.hull.area == pytest.approx(1e6)
+
+
+def swap_ids(source, target):
+    target[[8, 30]] = target[[30, 8]]
+
+
+def swap_axes(source, target):
+    target[8] = target[8, ::-1].copy()
+
+
+def swap_source_axes(source, target):
+    source[8] = source[8, ::-1].copy()
+
+
+def slip(source, target):
+    target[8, 1] -= 100
+
+
+def anything(source, target):
+    target[8] += (3.3, 4.7)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (swap_ids, "its id is swapped with that of point 31"),
+        (swap_axes, "x and y are swapped in the target"),
+        (swap_source_axes, "x and y are swapped in the source"),
+        (slip, "a slip of 100 target units in y"),
+        (anything, None),
+    ],
+)
+def test_a_plain_cause_is_named(mistake, cause):
+    pairs = control()
+    mistake(*pairs)
+    assert {b.id: b.cause for b in fit_transformation(*pairs).blunders}["9"] == cause
+
+
+def test_distortion_that_neighbours_share_is_no_blunder():
+    source, target = control(300)
+    near = np.argsort(np.hypot(*(source - ORIGIN - 500).T))[:5]
+    target[near] += (0.25, 0.1)
+    assert fit_transformation(source, target).excluded == []
+
+
+def test_at_most_a_fifth_is_excluded():
+    source, target = control(40, 1)
+    target[10:22] += noise((12, 2), 50)
+    fit = fit_transformation(source, target)
+    assert len(fit.excluded) == 8 and "At most a fifth" in findings(fit)["blunders"]
+
+
+@pytest.mark.parametrize("count", [5, 6, 8, 10])
+def test_few_points_find_a_plain_blunder_and_lose_no_good_point(count):
+    for seed in range(20):
+        source = scattered(count, seed)
+        target = source + 50 + noise(source.shape, seed=seed)
+        assert fit_transformation(source, target).excluded == []
+        target[2, 0] += 10
+        assert fit_transformation(source, target).excluded == ["3"]
+
+
+def test_four_points_lose_none_and_say_why():
+    source = scattered(4)
+    target = bend(source, 1) + noise((4, 2))
+    target[1] += 5
+    fit = fit_transformation(source, target)
+    assert fit.excluded == [] and "cannot tell which" in findings(fit)["undecided"]
+
+
+def test_two_points_that_only_check_each_other_are_both_kept():
+    line = np.c_[np.arange(18) * 55, noise(18, 0.3)]
+    points = ORIGIN + np.r_[line, [(500, 900), (505, 900)]]
+    values = (points - ORIGIN) @ [1e-3, 2e-3] + noise(20, 0.005, seed=1)
+    values[-1] += 1
+    fit = fit_surface(points, values)
+    assert fit.excluded == [] and "points 19 and 20" in findings(fit)["undecided"]
+
+
+def test_surfaces_and_curves_are_screened_too():
+    points, x = scattered(40), np.linspace(0, 1, 40)
+    errors = noise(40) + (np.arange(40) == 17)
+    assert fit_surface(points, height(points) + errors).excluded == ["18"]
+    assert fit_curve(x, x * x + errors).excluded == ["18"]
+
+
+def test_a_step_in_the_last_written_decimal_is_no_blunder():
+    assert fit_surface(scattered(40), 0.032 + 0.001 * (np.arange(40) == 9)).excluded == []
+
+
+@pytest.mark.parametrize("shape", [np.sqrt, np.exp, np.log1p, lambda x: 1 / (x + 0.3)])
+def test_a_smooth_curve_that_no_polynomial_follows_loses_no_point(shape):
+    x = np.linspace(0, 5, 60)
+    assert fit_curve(x, shape(x) + noise(60, 1e-3)).excluded == []
+
+
+@pytest.mark.parametrize("name", ["fi_ykj_etrs35fin_inner", "no_ngo48_utm32_zone3"])
+def test_real_blunders_are_found_and_real_marks_are_kept(shared, name):
+    sources, targets = load(shared / "pairs" / f"{name}.csv")
+    rng, found, lost = np.random.default_rng(8), 0, 0
+    for _ in range(100):
+        rows = rng.choice(len(sources), 50, replace=False)
+        clean, target = fit_transformation(sources[rows], targets[rows]), targets[rows]
+        errors = rng.uniform(15, 40, 3) * np.exp(2j * np.pi * rng.random(3)) * clean.validation_rmse
+        target[:3] += np.c_[errors.real, errors.imag]
+        found += len({"1", "2", "3"} & set(fit_transformation(sources[rows], target).excluded))
+        lost += len(clean.excluded)
+    assert found / 300 >= 0.95 and lost / 5000 <= 0.005
