@@ -5,7 +5,7 @@ TESTING := pytest hypothesis scipy statsmodels pyproj
 SCALING := distributed pyarrow
 LINT := build/lint/bin
 
-.PHONY: help demo test test-scale lint zip bench docs samples clean
+.PHONY: help demo test test-scale lint zip bench bench-scale docs samples clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-11s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +41,9 @@ zip: ## Build dist/shiftfit.zip for QGIS's plugin manager
 
 bench: ## Measure against the peers; ARGS="fit vector" chooses parts
 	NEEDS="sklearn pyproj" $(WITH) python -m bench $(ARGS)
+
+bench-scale: ## Measure the PostGIS and Dask recipes
+	NEEDS="$(SCALING)" $(WITH) tools/with-postgis python -m bench scale
 
 docs: ## Write docs/algorithms.md from the code
 	$(WITH) python -m tools.make_reference docs/algorithms.md

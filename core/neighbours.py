@@ -94,9 +94,14 @@ def cell_means(cell: Indices, values: Floats) -> tuple[Floats, Indices]:
     return sums / counts[occupied], counts[occupied]
 
 
+def along_a_slant(points: Floats) -> Floats:
+    """One number a point, which different points hardly ever share, even on a regular grid."""
+    return points[0] + 0.7548776662466927 * points[-1]
+
+
 def sample(points: Floats, most: int) -> Indices:
     """At most `most` rows, evenly taken in the order of position."""
-    order = np.argsort(points[0] + 0.7548776662466927 * points[-1])
+    order = np.argsort(along_a_slant(points))
     if len(order) <= most:
         return order
     return order[np.linspace(0, len(order) - 1, most).astype(np.intp)]

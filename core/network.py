@@ -12,6 +12,7 @@ from .arrays import EPSILON, Floats, Indices, Mask, squares
 from .control import Control
 from .frame import Frames
 from .hull import Area, Hull, area_around
+from .neighbours import along_a_slant
 from .polynomial import Basis
 
 THIN = 1e-3
@@ -24,7 +25,7 @@ _SAME_MARK = 0.1
 def group_labels(keys: Floats) -> Indices:
     """Number the distinct columns of `keys` in the order in which they first appear."""
     size = keys.shape[1]
-    if np.diff(np.sort(keys[0])).all():
+    if np.diff(np.sort(along_a_slant(keys))).all():
         return np.arange(size)
     order = np.lexsort(keys)
     starts = np.concatenate([[True], np.diff(keys.take(order, axis=1)).any(axis=0)])

@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from .arrays import Floats, lengths
+from .arrays import Floats, Mask, expand, lengths
 from .errors import ShiftFitError
 from .grid import Grid
 from .hull import Hull, distance_outside, line_through
@@ -30,6 +30,19 @@ class Mesh:
     nodes: Floats
     offset: float
     step: int
+    tolerance: float
+
+    @property
+    def threshold(self) -> float:
+        """The error threshold under which GDAL's shortcut along the rows is safe; else 0.
+
+        The shortcut tests only the middle of a stretch, which finds the worst error of a parabola
+        and misses that of an S. So it is allowed only where every row is nearly a parabola.
+        """
+        rows = self.nodes.reshape(-1, self.nodes.shape[2]).T
+        along = np.vander(np.linspace(-1, 1, len(rows)), 3)
+        stray = np.abs(rows - along @ np.linalg.lstsq(along, rows, rcond=None)[0]).max()
+        return self.tolerance / 3 if stray < self.tolerance / 4 else 0.0
 
     def at(self, pixels: Floats) -> Floats:
         """Interpolate as GDAL does, bilinearly."""
@@ -93,10 +106,32 @@ class Warp:
         edges = np.concatenate([self._image, self.valid_ring], axis=1)
         return Grid.covering(edges, self.resolution or self.natural_size, MAX_PIXELS)
 
+    @property
+    def scale(self) -> float:
+        """The output pixels to an input pixel, where those are fewer."""
+        return min(1.0, self.natural_size / self.output.pixel_size)
+
+    def valid_pixels(self, window: Grid) -> Mask:
+        """Which pixels of a window have their centres in the valid area, (rows, columns)."""
+        x, y = window.to_pixels(np.hstack([self.valid_ring, self.valid_ring[:, :1]])) - 0.5
+        rows = np.ceil(y).clip(0, window.height).astype(np.intp)
+        counts = np.abs(np.diff(rows))
+        edge, row = (
+            np.repeat(np.arange(len(counts)), counts),
+            expand(np.minimum(rows[:-1], rows[1:]), counts),
+        )
+        crossing = x[edge] + (row - y[edge]) * np.diff(x)[edge] / np.diff(y)[edge]
+        # Along each row, inside and outside alternate at the crossings.
+        switches = np.sort(
+            row * window.width + np.ceil(crossing).clip(0, window.width).astype(np.intp)
+        )
+        stretches = np.diff(switches, prepend=0, append=window.width * window.height)
+        return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches).reshape(window.height, -1)
+
     @cached_property
     def _step(self) -> int:
         span = np.ptp(self.output.to_pixels(self.valid_ring), axis=1).max()
-        return int(2 ** min(max(math.floor(math.log2(max(span, 1) / 64)), 0), 4))
+        return int(2 ** min(max(math.floor(math.log2(max(span, 1) / 64)), 0), 5))
 
     @cached_property
     def _regions(self) -> tuple[Hull, Hull]:
@@ -120,9 +155,8 @@ class Warp:
     def mesh(self, window: Grid) -> Mesh:
         """A mesh over a window of the output, refined until interpolating it is accurate."""
         correction, step = self.mover.model.correction, self._step
-        tolerance = (_CORRECTED_TOLERANCE if correction else _TOLERANCE) * min(
-            1, self.output.pixel_size / self.natural_size
-        ) ** 0.5
+        tolerance = _CORRECTED_TOLERANCE if correction else _TOLERANCE
+        tolerance *= min(1, self.output.pixel_size / self.natural_size) ** 0.5
         marks = np.empty((2, 0))
         if correction:
             # The sharpest detail is at the marks, and may lie between all nodes.
@@ -134,10 +168,10 @@ class Warp:
             sides = (math.ceil(n / step / 2) * 2 + 3 for n in (window.width, window.height))
             pixels = np.array(np.meshgrid(*(0.5 + (np.arange(n) - 1.0) * step for n in sides)))
             places = window.to_ground(pixels.reshape(2, -1))
-            fine = Mesh(self._sources(places).reshape(pixels.shape), 0.5 - step, step)
+            fine = Mesh(self._sources(places).reshape(pixels.shape), 0.5 - step, step, tolerance)
             if step == 1:
                 return fine
-            coarse = Mesh(fine.nodes[:, ::2, ::2], fine.offset, 2 * step)
+            coarse = Mesh(fine.nodes[:, ::2, ::2], fine.offset, 2 * step, tolerance)
             tried = np.concatenate([pixels[:, :-1, :-1].reshape(2, -1), marks], axis=1)
             truth = np.concatenate(
                 [fine.nodes[:, :-1, :-1].reshape(2, -1), self._sources(window.to_ground(marks))],

@@ -115,7 +115,7 @@ class Geometries:
         """A copy in which every vertex has new x and y or, from `first_axis` 2, a new z."""
         data = self.data.copy()
         kind = "<c16" if len(values) == 2 else "<f8"
-        packed = np.ascontiguousarray(values.T, dtype="<f8").view(kind)[:, 0]
+        packed = np.stack(list(values), axis=1).astype("<f8", copy=False).view(kind)[:, 0]
         _write(
             data, self.places + 8 * first_axis if first_axis else self.places, packed, self._swapped
         )

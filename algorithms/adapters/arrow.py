@@ -7,8 +7,9 @@ unchanged columns, so GDAL still frees just what it made.
 from __future__ import annotations
 
 import ctypes as c
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from osgeo import ogr
 
 from ...core.wkb import Geometries
-from .gdal_calls import done
+from .gdal_calls import done, made
 
 
 class _Schema(c.Structure):
@@ -51,11 +52,11 @@ def _view(address: int | None, kind: type, start: int, stop: int) -> NDArray[Any
 
 @dataclass(frozen=True)
 class Column:
-    """One column. `memory` keeps alive the arrays that its buffers point to."""
+    """One column. `memory` keeps alive what its buffers point to."""
 
     schema: _Schema
     array: _Array
-    memory: Sequence[NDArray[Any]] = field(default=())
+    memory: Sequence[object]
 
     @classmethod
     def of_integers(cls, name: str, values: NDArray[Any]) -> Column:
@@ -75,7 +76,7 @@ class Column:
         return _view(array.buffers[1], np.int64, array.offset, array.offset + array.length).copy()
 
     def geometries(self) -> Geometries:
-        """The values of a column of WKB. They last as long as the batch."""
+        """The values of a column of WKB. They last as long as the column."""
         array = self.array
         offsets = _view(array.buffers[1], np.int32, array.offset, array.offset + array.length + 1)
         return Geometries(
@@ -88,13 +89,28 @@ class Column:
         offsets = np.pad(geometries.offsets.astype(np.int32), (old.offset, 0))
         buffers = (c.c_void_p * 3)(old.buffers[0], offsets.ctypes.data, geometries.data.ctypes.data)
         array = _Array(old.length, old.null_count, old.offset, 3, 0, buffers)
-        return Column(self.schema, array, [offsets, geometries.data])
+        return Column(self.schema, array, [*self.memory, offsets, geometries.data])
 
 
-def columns_of(schema: ogr.ArrowSchema, batch: ogr.ArrowArray) -> list[Column]:
-    """The columns of one of GDAL's batches."""
-    names, values = _Schema.from_address(schema._getPtr()), _Array.from_address(batch._getPtr())
-    return [Column(names.children[i][0], values.children[i][0]) for i in range(names.n_children)]
+@contextmanager
+def read_batches(layer: ogr.Layer, rows: int) -> Iterator[Iterator[list[Column]]]:
+    """A layer's batches as columns: the feature ids, the fields, and last the geometry."""
+    options = [f"MAX_FEATURES_IN_BATCH={rows}", "DATETIME_AS_STRING=YES"]
+    stream = made(layer.GetArrowStream(options))
+    schema = stream.GetSchema()
+    names = _Schema.from_address(schema._getPtr())
+
+    def batches() -> Iterator[list[Column]]:
+        while (batch := stream.GetNextRecordBatch()) is not None:
+            values = _Array.from_address(batch._getPtr())
+            pairs = zip(names.children[: names.n_children], values.children[: values.n_children])
+            yield [Column(name[0], value[0], [schema, batch]) for name, value in pairs]
+
+    try:
+        yield batches()
+    finally:
+        # The stream must end before its dataset does, also while an error is on its way up.
+        stream = None
 
 
 def write_rows(

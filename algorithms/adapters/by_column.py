@@ -10,9 +10,10 @@ import numpy as np
 from osgeo import gdal, ogr, osr
 from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
 
-from ...core.arrays import Mask
-from .arrow import Column, columns_of, write_rows
-from .gdal_calls import done, failing_as, made
+from ...core.ahead import worked_ahead
+from ...core.arrays import Floats, Mask
+from .arrow import Column, read_batches, write_rows
+from .gdal_calls import configured, done, failing_as, made
 from .moving import Moving
 from .outputs import Staged
 from .run import features
@@ -20,7 +21,7 @@ from .sinks import Sink, driver_for, layer_options
 
 _SHAPEFILE = "ESRI Shapefile"
 _DRIVERS = ("GPKG", "FlatGeobuf", _SHAPEFILE)
-_BATCH_BYTES, _MOST_FEATURES = 2**22, 20_000
+_BATCH_BYTES, _MOST_FEATURES = 2**21, 20_000
 _KEEPS_TIME_ZONES = 3_110_000
 
 
@@ -48,7 +49,9 @@ class ColumnRoute:
         if any(parts.values()) or not Path(path).is_file():
             return None
         with failing_as(f"Cannot read {path}"):
-            dataset = made(gdal.OpenEx(path, gdal.OF_VECTOR))
+            # A shapefile is read in the code page that QGIS shows it in.
+            options = [f"ENCODING={shown.dataProvider().encoding()}"] * (driver == _SHAPEFILE)
+            dataset = made(gdal.OpenEx(path, gdal.OF_VECTOR, open_options=options))
             layer = made(dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0))
         route = cls(job, staged, Path(path), dataset, layer)
         return route if route._reads_alike(shown) else None
@@ -67,9 +70,8 @@ class ColumnRoute:
         has_times = any(d.GetType() == ogr.OFTDateTime for d in definitions)
         if has_times and int(gdal.VersionInfo()) < _KEEPS_TIME_ZONES:
             return False
-        encoding = self.layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") or "UTF-8"
-        same_text = shown.dataProvider().encoding().upper() in (encoding.upper(), "")
-        return same_text and self.layer.GetLayerDefn().GetGeomFieldCount() == 1
+        is_decoded = self.layer.TestCapability(ogr.OLCStringsAsUTF8)
+        return is_decoded and self.layer.GetLayerDefn().GetGeomFieldCount() == 1
 
     @property
     def _promotes(self) -> bool:
@@ -84,7 +86,8 @@ class ColumnRoute:
         job, skipped = self.job, self.job.open_skipped()
         with failing_as(f"Cannot write {self.staged.place.path} from {self.path}"):
             driver = gdal.GetDriverByName(driver_for(self.staged))
-            output = made(driver.Create(str(self.staged.path), 0, 0, 0, gdal.GDT_Unknown))
+            with configured({"OGR_SQLITE_PRAGMA": "page_size=16384"}):  # A sixth faster to write.
+                output = made(driver.Create(str(self.staged.path), 0, 0, 0, gdal.GDT_Unknown))
             try:
                 layer = self._create_layer(output)
                 layer.StartTransaction()
@@ -92,11 +95,12 @@ class ColumnRoute:
                 done(layer.CommitTransaction())
             finally:
                 done(output.Close())
-            # A stream that fails part way ends as if it were complete.
-            made(
-                job.seen == self.layer.GetFeatureCount()
-                or gdal.GetLastErrorType() < gdal.CE_Failure
-            )
+            # A stream that fails part way can end as if it were complete.
+            if (
+                job.seen != self.layer.GetFeatureCount()
+                and gdal.GetLastErrorType() >= gdal.CE_Failure
+            ):
+                raise RuntimeError(gdal.GetLastErrorMsg())
 
     def _create_layer(self, output: gdal.Dataset) -> ogr.Layer:
         job, shape = self.job, self.layer.GetGeomType()
@@ -114,34 +118,30 @@ class ColumnRoute:
         return layer
 
     def _copy(self, output: ogr.Layer, skipped: Sink | None) -> None:
-        job = self.job
+        """Write each batch while another thread moves the next."""
+        job, promotes = self.job, self._promotes
+
+        def move(columns: list[Column]) -> tuple[Column, Floats]:
+            moved, reach = job.mover.move(columns[-1].geometries())
+            return columns[-1].with_geometries(moved.as_multi() if promotes else moved), reach
+
         size = self.path.stat().st_size / max(job.source.featureCount(), 1)
         rows = int(min(_BATCH_BYTES / size + 1, _MOST_FEATURES))
-        stream = made(
-            self.layer.GetArrowStream([f"MAX_FEATURES_IN_BATCH={rows}", "DATETIME_AS_STRING=YES"])
-        )
-        try:
-            schema = stream.GetSchema()
-            while (batch := stream.GetNextRecordBatch()) is not None:
-                ids, *fields, shapes = columns_of(schema, batch)
-                moved, outside = job.move(shapes.geometries())
+        keyed, mark = bool(job.key), job.mark_name
+        with read_batches(self.layer, rows) as batches, worked_ahead(move, batches, 1) as results:
+            for (ids, *fields, _), (shapes, reach) in results:
+                outside = job.tally(reach)
                 if job.is_doomed:
                     continue
-                columns = [ids] * bool(job.key) + fields
-                columns.append(
-                    shapes.with_geometries(moved.as_multi() if self._promotes else moved)
-                )
+                columns = [ids] * keyed + fields + [shapes]
                 if job.mover.marks:
-                    columns.append(Column.of_integers(job.mark_name, outside))
+                    columns.append(Column.of_integers(mark, outside))
                     outside = np.zeros_like(outside)
-                options = [f"GEOMETRY_NAME={shapes.name}"] + [f"FID={ids.name}"] * bool(job.key)
+                options = [f"GEOMETRY_NAME={shapes.name}"] + [f"FID={ids.name}"] * keyed
                 write_rows(output, columns, _spans(~outside), options)
                 if skipped and outside.any():
                     with features(job.source, ids.integers()[outside].tolist()) as iterator:
                         skipped.add(sorted(iterator, key=lambda feature: feature.id()))
-        finally:
-            # The stream must end before its dataset does, also while an error is on its way up.
-            del stream
 
 
 def _is_plain(job: Moving, layer: Any) -> bool:

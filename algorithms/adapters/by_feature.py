@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import compress
+from collections.abc import Iterator
+from itertools import compress, islice
 
 from qgis.core import QgsFeature, QgsGeometry
 
@@ -11,7 +11,7 @@ from ...core.wkb import Geometries
 from .moving import Moving
 from .run import features
 
-_MOST_FEATURES, _MOST_BYTES = 4000, 2**22
+_FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 2000, 2**22
 
 
 def move_features(job: Moving) -> None:
@@ -19,10 +19,11 @@ def move_features(job: Moving) -> None:
     sink = job.run.outputs.sink(
         "OUTPUT", job.fields, job.source.wkbType(), job.frame, key=job.key, csv_geometry=True
     )
-    skipped = job.open_skipped()
+    skipped, geometry = job.open_skipped(), QgsGeometry()
     with features(job.source) as iterator:
         for batch, shapes in _batches(iterator):
-            moved, outside = job.move(Geometries.join(shapes))
+            moved, reach = job.mover.move(Geometries.join(shapes))
+            outside = job.tally(reach)
             if job.is_doomed:
                 continue
             shapes = moved.split()
@@ -35,20 +36,17 @@ def move_features(job: Moving) -> None:
                 batch, shapes = list(compress(batch, ~outside)), list(compress(shapes, ~outside))
             for feature, shape in zip(batch, shapes):
                 if shape:
-                    geometry = QgsGeometry()
                     geometry.fromWkb(shape)
                     feature.setGeometry(geometry)
             sink.add(batch)
 
 
-def _batches(iterator: Iterable[QgsFeature]) -> Iterator[tuple[list[QgsFeature], list[bytes]]]:
-    batch, shapes, size = [], [], 0
-    for feature in iterator:
-        shape = feature.geometry().asWkb().data()
-        batch.append(feature)
-        shapes.append(shape)
-        size += len(shape)
-        if size > _MOST_BYTES or len(batch) == _MOST_FEATURES:
-            yield batch, shapes
-            batch, shapes, size = [], [], 0
-    yield batch, shapes
+def _batches(iterator: Iterator[QgsFeature]) -> Iterator[tuple[list[QgsFeature], list[bytes]]]:
+    """Features and their WKB. The size of each batch follows from the bytes in the last."""
+    count = _FIRST_BATCH
+    while batch := list(islice(iterator, count)):
+        shapes = [feature.geometry().asWkb().data() for feature in batch]
+        count = min(
+            _BATCH_BYTES * count // (sum(map(len, shapes)) + 1) + 1, 4 * count, _MOST_FEATURES
+        )
+        yield batch, shapes

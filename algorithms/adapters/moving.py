@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
 
-from ...core.arrays import Mask
+from ...core.arrays import Floats, Mask
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
 from ...core.mover import Mover
-from ...core.wkb import Geometries
 from ...core.wording import counted, figure
 from .compat import new_field
 from .frames import frame_of, require_same_crs
@@ -107,14 +106,13 @@ class Moving:
         """Whether the run will fail, so that features need only be counted."""
         return self.mover.outside == "stop" and self.outside > 0
 
-    def move(self, geometries: Geometries) -> tuple[Geometries, Mask]:
-        """Move a batch. Returns it, and which of its features reach outside."""
+    def tally(self, reach: Floats) -> Mask:
+        """Count a batch by how far its features reach outside. Returns which of them do."""
         self.run.progress(min(self.seen / max(self.source.featureCount(), 1), 1))
-        moved, reach = self.mover.move(geometries)
         self.seen += len(reach)
         self.outside += int(np.count_nonzero(reach))
         self.farthest = max(self.farthest, float(reach.max(initial=0)))
-        return moved, reach > 0
+        return reach > 0
 
     def open_skipped(self) -> Sink | None:
         """SKIPPED, if it is wanted."""

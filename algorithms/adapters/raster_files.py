@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 
 from osgeo import gdal
@@ -27,13 +28,13 @@ _WINDOW = 1024
 class Raster:
     """An open input."""
 
+    source: str
     dataset: gdal.Dataset
-    grid: Grid
-    frame: Frame
+    stated_frame: Frame = field(default_factory=Frame)
 
     @classmethod
     def open(cls, run: Run) -> Raster:
-        """Open INPUT. A plain scan has x = column and y = minus the row."""
+        """Open INPUT."""
         layer = run.layer()
         if layer is None or layer.providerType() != "gdal":
             raise ShiftFitError("INPUT does not open as a raster file. Save it as a GeoTIFF first.")
@@ -41,11 +42,32 @@ class Raster:
             dataset = made(gdal.Open(layer.source()))
         for path in dataset.GetFileList() or ():
             run.outputs.protect("the input INPUT", Path(path))
-        stored = dataset.GetGeoTransform(can_return_null=True)
-        is_scan = stored in (None, (0, 1, 0, 0, 0, 1))
-        transform = (0, 1, 0, 0, 0, -1) if is_scan else stored
-        grid = Grid(transform, dataset.RasterXSize, dataset.RasterYSize)
-        return cls(dataset, grid, Frame() if is_scan else frame_of(layer.crs()))
+        return cls(layer.source(), dataset, frame_of(layer.crs()))
+
+    @property
+    def _is_scan(self) -> bool:
+        return self.dataset.GetGeoTransform(can_return_null=True) in (None, (0, 1, 0, 0, 0, 1))
+
+    @property
+    def grid(self) -> Grid:
+        """A plain scan has x = column and y = minus the row."""
+        transform = (0, 1, 0, 0, 0, -1) if self._is_scan else self.dataset.GetGeoTransform()
+        return Grid(transform, self.dataset.RasterXSize, self.dataset.RasterYSize)
+
+    @property
+    def frame(self) -> Frame:
+        """The frame of the grid. A scan's pixels have none, whatever its GCPs have."""
+        return Frame() if self._is_scan else self.stated_frame
+
+    @property
+    def data_type(self) -> int:
+        """The type that holds every band."""
+        return reduce(gdal.DataTypeUnion, (band.DataType for band in self.bands))
+
+    @property
+    def needs_mask(self) -> bool:
+        """Whether only a mask can mark a result's empty pixels."""
+        return self.nodata(self.data_type) is None and not self.has_alpha
 
     @property
     def bands(self) -> list[gdal.Band]:

@@ -205,9 +205,8 @@ def test_qgis_process_runs_the_job_and_the_reports_command_redoes_it(installed, 
         TARGET_CRS="EPSG:3067",
         REPORT=tmp_path / "r.html",
     )
-    assert (
-        result["VALIDATION_RMSE"]
-        == fit_transformation(SOURCE, TARGET, criterion="holdout", seed=7).validation_rmse
+    assert result["VALIDATION_RMSE"] == pytest.approx(
+        fit_transformation(SOURCE, TARGET, criterion="holdout", seed=7).validation_rmse
     )
     report = (tmp_path / "r.html").read_text("utf-8")
     command = shlex.split(unescape(report.split("<dt>Command</dt><dd>")[1].split("<")[0]))

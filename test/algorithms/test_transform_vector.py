@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from osgeo import ogr
 from qgis.core import (
+    Qgis,
     QgsGeometry,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
@@ -106,8 +107,10 @@ def test_attributes_nulls_and_order_survive(suffix, move, model, tmp_path):
     assert [f.type() for f in output.fields()][:-1] == [f.type() for f in plain.fields()]
 
 
-def test_booleans_times_and_feature_ids_of_a_geopackage_survive(move, model):
-    moment = QDateTime.fromString("2021-03-04T05:06:07.089Z", Qt.DateFormat.ISODateWithMs)
+def test_booleans_and_times_survive(move, model):
+    # QGIS 3.22 itself writes neither fractions of a second nor time zones.
+    text = "2021-03-04T05:06:07" + ".089Z" * (Qgis.QGIS_VERSION_INT >= 34400)
+    moment = QDateTime.fromString(text, Qt.DateFormat.ISODateWithMs)
     rows = [
         (f"POINT({A})", True, moment),
         (f"POINT({B})", False, None),
