@@ -1,7 +1,7 @@
 # Every target that needs QGIS finds or sets one up; QGIS=conda or QGIS=system chooses.
 export QGIS ?= auto
 WITH := tools/with-qgis
-TESTING := pytest hypothesis scipy statsmodels pyproj
+TESTING := pip pytest hypothesis scipy statsmodels pyproj
 SCALING := distributed pyarrow
 LINT := build/lint/bin
 

@@ -24,7 +24,8 @@ Job = tuple[str, int, dict[str, Any], "Callable[[], object] | None"]
 
 _LOADING = """
 import time, qgis.core, tools.session as s
-application = qgis.core.QgsApplication([], False); application.initQgis(); start = time.perf_counter()
+application = qgis.core.QgsApplication([], False); application.initQgis()
+start = time.perf_counter()
 s.register_package(); import shiftfit; plugin = shiftfit.classFactory(None); plugin.initGui()
 print(time.perf_counter() - start, flush=True); import os; os._exit(0)
 """

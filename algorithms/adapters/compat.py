@@ -30,3 +30,9 @@ def as_text(value: Any) -> str:
     if is_null(value):
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def store_style(layer: Any, name: str) -> None:
+    """Save a layer's style in its database, as the default."""
+    save = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase
+    save(name, "", True, "")

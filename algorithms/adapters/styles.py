@@ -32,6 +32,7 @@ from ...core.control import Role
 from ...core.model import Model
 from ...core.points import Points
 from ...core.wording import figure
+from .compat import store_style
 from .destinations import Place
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class ArrowDesign:
         reach = model.hull.size * min(0.07, 0.7 / math.sqrt(len(sizes)))
         factor = float(f"{reach / large:.1g}") if large > 1e-9 * reach else 1.0
         alike = frames.source.unit == frames.target.unit or model.kind == "surface"
-        exaggeration = f"x {factor:,.10g}"
+        exaggeration = f"× {factor:,.10g}"
         if not alike or frames.source.geographic:
             exaggeration += f" {frames.source_unit} per {frames.error_unit}"
         limits = tuple(
@@ -120,11 +121,9 @@ class ArrowDesign:
 def arrows(layer: QgsVectorLayer, design: ArrowDesign) -> None:
     """Residuals as arrows, coloured by size, with the other roles apart and the worst labelled."""
     rule = QgsRuleBasedRenderer.Rule
-    what = "Left-out errors" if design.column == "loo" else "Residuals"
+    what = "Left-out errors" if design.column == "loo" else "Arrows"
     root = rule(None)
-    control = rule(
-        None, filterExp="\"role\" = 'control'", label=f"{what}, arrows {design.exaggeration}"
-    )
+    control = rule(None, filterExp="\"role\" = 'control'", label=f"{what} {design.exaggeration}")
     edges = [-1.0, *design.limits, math.inf]
     for low, high, colour in zip(edges, edges[1:], _BY_SIZE):
         test = f"coalesce({design.size}, 0) > {low!r}"
@@ -162,7 +161,7 @@ def numbered(layer: QgsVectorLayer) -> None:
 
 def ramp(layer: QgsRasterLayer, low: float, high: float, unit: str) -> None:
     """The expected error as a ramp whose labels carry the unit."""
-    levels = np.linspace(low, max(high, low * 1.001), len(_BY_ERROR)).tolist()
+    levels = np.linspace(low, max(high, 2 * low), len(_BY_ERROR)).tolist()
     colours = QgsColorRampShader(levels[0], levels[-1])
     colours.setColorRampItemList(
         [
@@ -223,4 +222,4 @@ def dress(output: str, style: Style, context: QgsProcessingContext) -> None:
             for identifier, name in list(zip(ids, names))[: max(related, 0)]:
                 if name == _STYLE_NAME:
                     layer.deleteStyleFromDatabase(identifier)
-            layer.saveStyleToDatabase(_STYLE_NAME, "", True, "")
+            store_style(layer, _STYLE_NAME)

@@ -99,10 +99,22 @@ def _render(template: str, model: Model, provenance: Mapping[str, str] | None, *
             model=model,
             unit=model.frames.error_unit,
             formula=formula(model),
-            provenance=provenance or {},
+            trail={**_frames(model), **(provenance or {})},
             **parts,
         )
     )
+
+
+def _frames(model: Model) -> dict[str, str]:
+    """The CRSs and their units. One without a code is given in full."""
+    frames = model.frames
+    sides = {"Source": frames.source, "Target": frames.target}
+    count = {"transformation": 2, "surface": 1, "curve": 0}[model.kind]
+    return {
+        f"{side} CRS": f"{frame.label}; unit: {frame.unit or 'not stated'}"
+        + f"; {frame.wkt}" * bool(frame.wkt and not frame.code)
+        for side, frame in list(sides.items())[:count]
+    }
 
 
 def _listed(rows: Indices, *errors: Floats) -> Indices:

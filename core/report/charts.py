@@ -91,8 +91,10 @@ def _points(plot: Plot, pixels: Floats, roles: Roles) -> None:
 
 
 def _label_worst(plot: Plot, control: Control, rows: Indices, pixels: Floats) -> None:
-    for row, (x, y) in zip(rows[:_LABELLED].tolist(), pixels.T.tolist()):
-        plot.labels.append(("id", x + 6, y - 5, control.id(row)[:16]))
+    """Name the worst points, where there is room."""
+    for row, (x, y) in zip(rows[:_LABELLED].tolist(), (pixels.T + np.array([6, -5])).tolist()):
+        if all(abs(x - left) > 40 or abs(y - top) > 12 for _, left, top, _ in plot.labels):
+            plot.labels.append(("id", x, y, control.id(row)[:16]))
 
 
 def _aspect(model: Model) -> float:
@@ -182,11 +184,14 @@ def error_chart(field: ErrorField) -> Plot:
     errors = field.rmse(centres.T)
     centres, errors = centres[:, np.isfinite(errors)], errors[np.isfinite(errors)]
     if len(errors):
-        limits = np.geomspace(errors.min(), errors.max() * 1.001, _CLASSES + 1)
+        # At least a threefold range, or an even error would look patchy.
+        limits = np.geomspace(
+            errors.min(), max(1.001 * errors.max(), 3 * errors.min()), _CLASSES + 1
+        )
         classes = np.searchsorted(limits, errors, side="right") - 1
         w, h = (right - left) / columns + 0.2, (bottom - top) / lines + 0.2
         cell = f"m{-w / 2:.1f} {-h / 2:.1f}h{w:.1f}v{h:.1f}h{-w:.1f}z"
-        for number in range(_CLASSES):
+        for number in range(classes.max() + 1):
             plot.marks(f"class{number}", plot.place(*centres[:, classes == number]), cell)
             limit = figure(limits[number + 1], model.frames.error_unit)
             plot.legend.append((f"class{number}", f"to {limit}"))

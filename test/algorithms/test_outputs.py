@@ -112,7 +112,7 @@ def test_styles_are_stored_in_a_geopackage_written_headless(installed, table, tm
         "shiftfit:fit", INPUT=table, RESIDUALS=tmp_path / "r.gpkg", HULL=tmp_path / "h.gpkg"
     )
     residuals, hull = (QgsVectorLayer(result[name]) for name in ("RESIDUALS", "HULL"))
-    assert "arrows x " in residuals.renderer().rootRule().children()[0].label()
+    assert "Arrows × " in residuals.renderer().rootRule().children()[0].label()
     assert residuals.labelsEnabled()
     assert hull.renderer().symbol().symbolLayer(0).properties()["style"] == "no"
 
