@@ -17,6 +17,7 @@ from .wording import figure
 MAX_LEVERAGE = 100
 """Past this, the model is ten times less certain somewhere in the hull than a measurement."""
 
+_CAUTION = {2: 2.5, 1: 3.5}  # By axes. A curve's degree adds one term, which chance often favours.
 _LATTICE, _OUTLINE = 192, 64
 _DEGENERATE = "the control lies on or near a line, two lines or a circle, or leaves a wide gap"
 
@@ -76,10 +77,11 @@ class Assessment:
 
     @cached_property
     def expected_rmse(self) -> list[float]:
-        """The error to expect inside the hull: sqrt(Sr / n / (1 - k/n)² (1 + h)).
+        """A cautious figure for the error inside the hull: sqrt(Sr / (n - k) (1 + c h)).
 
-        That is generalised cross-validation, widened by the mean leverage h inside the hull. n
-        counts marks; the scatter of repeated observations about their mark is added as it is.
+        h is the mean leverage inside the hull. White noise would make c = 1, but a polynomial's
+        misfit grows faster where control is sparse. n counts marks; the scatter of repeated
+        observations about their mark is added as it is.
         """
         network = self.network
         scatter = 0.0
@@ -87,12 +89,11 @@ class Assessment:
             residuals = self.residuals[-1]
             means = network.mark_means(residuals)[:, network.marks]
             scatter = float(network.sum_of_squares(residuals - means))
-        # A curve's degree adds a single term, which chance would justify too often.
-        caution = 2 if len(network.source) == 1 else 1
+        caution = _CAUTION[len(network.source)]
         expected = []
         for candidate, sr, h in zip(self.candidates, self.sr, self._leverage_in_hull[0]):
             free = 1 - candidate.terms / network.mark_count
-            between = max(sr - scatter, 0) / free**2 * (1 + caution * h) if free > 0 else math.nan
+            between = max(sr - scatter, 0) / free * (1 + caution * h) if free > 0 else math.nan
             expected.append(math.sqrt((scatter + between) / network.total_weight))
         return expected
 

@@ -23,6 +23,7 @@ class Evidence:
     assessment: Assessment
     validation: Validation
     options: Options
+    given: int
 
     def freedom(self, index: int) -> float:
         """n - k."""

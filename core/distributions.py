@@ -30,18 +30,25 @@ def f_quantile(tail: float, numerator: float, denominator: float) -> float:
 
 
 def _incomplete_beta(x: float, a: float, b: float) -> float:
-    """The regularised incomplete beta function, as a hypergeometric series in x.
+    """The regularised incomplete beta function, for x < (a + 1) / (a + b + 2).
 
-    Every term is positive, and the terms shrink because x < (a + 1) / (a + b + 2).
+    Its continued fraction 1 / (1 + d1 / (1 + d2 / ...)) is summed as a ratio of two recurrences.
     """
     if x <= 0:
         return 0.0
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
     front = math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / a
-    total = term = 1.0
-    step = 0
-    while front and term > 1e-15 * total:
-        term *= x * (a + b + step) / (a + 1 + step)
-        total += term
-        step += 1
-    return front * total
+    value, earlier_top, earlier_bottom = 1.0, 0.0, 1.0
+    for step in range(1, 100_000):
+        m = step // 2
+        d = (-(a + m) * (a + b + m) if step % 2 else m * (b - m)) * x / (a + step - 1) / (a + step)
+        bottom = 1 + d * earlier_bottom
+        value, earlier_top, earlier_bottom, before = (
+            (value + d * earlier_top) / bottom,
+            value / bottom,
+            1 / bottom,
+            value,
+        )
+        if step % 2 and abs(value - before) <= 1e-12 * abs(value):
+            break
+    return front * value

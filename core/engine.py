@@ -110,7 +110,7 @@ def fit_control(control: Control, options: Options, progress: Progress = unwatch
     roles[everyone.rows[left_out if network is sound else []]] = Role.excluded
 
     halfway = 0.7 if options.correction == "none" else 0.15
-    selection = _select(network, options, stage(progress, 0.1, halfway))
+    selection = _select(network, options, everyone.mark_count, stage(progress, 0.1, halfway))
     winner, scores = _winner(selection, stage(progress, halfway, 0.95))
     model = _model(control, roles, selection, winner)
     points = _points(control, roles, model, network, winner, suspects)
@@ -179,16 +179,18 @@ def _network(control: Control, options: Options) -> Network:
     return network
 
 
-def _select(network: Network, options: Options, progress: Progress) -> Selection:
+def _select(network: Network, options: Options, given: int, progress: Progress) -> Selection:
     assessment = Assessment.of(network, options.max_degree, stage(progress, 0, 0.7))
-    return Selection.make(assessment, options, stage(progress, 0.7, 1))
+    return Selection.make(assessment, options, given, stage(progress, 0.7, 1))
 
 
 def _summary(selection: Selection, network: Network, progress: Progress) -> Summary | None:
     """The choice that another set of points leads to, if any."""
     if network is not selection.assessment.network:
         try:
-            selection = _select(network, selection.evidence.options, progress)
+            selection = _select(
+                network, selection.evidence.options, selection.evidence.given, progress
+            )
         except ShiftFitError:
             return None
     return Summary(selection.candidate.name, selection.val_rmse)

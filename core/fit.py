@@ -86,10 +86,11 @@ class Fit:
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
         """The model that each criterion chooses; None where it can choose none."""
         choices: dict[str, str | None] = {}
+        evidence = self.selection.evidence
         for criterion in CRITERIA:
             options = replace(self.options, criterion=criterion)
             try:
-                choice = Selection.make(self.selection.assessment, options, progress)
+                choice = Selection.make(evidence.assessment, options, evidence.given, progress)
                 choices[criterion] = choice.candidate.name
             except ShiftFitError:
                 choices[criterion] = None

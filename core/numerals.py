@@ -13,7 +13,9 @@ from .errors import ShiftFitError
 
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none"})
 
-_SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+_SIGNS = str.maketrans(
+    "\u2212\u2013\u00a0\u202f\u2019０１２３４５６７８９．－", "--  '0123456789.-"
+)
 _PLAIN = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]*)?")
 _FOREIGN = re.compile(r"[^0-9.eE+\-\n]")
@@ -21,7 +23,7 @@ _OTHER = {".": ",", ",": "."}
 
 
 def _tidy(cell: str) -> str:
-    return cell.translate(_SIGNS).strip()
+    return (cell if cell.isascii() else cell.translate(_SIGNS)).strip()
 
 
 def is_number(cell: str) -> bool:

@@ -55,11 +55,13 @@ class Selection:
 
     @classmethod
     def make(
-        cls, assessment: Assessment, options: Options, progress: Progress = unwatched
+        cls, assessment: Assessment, options: Options, given: int, progress: Progress = unwatched
     ) -> Selection:
-        """Veto, score and choose."""
+        """Veto, score and choose. `given` counts the marks, with any that were excluded."""
         rule = RULES[options.criterion]
-        evidence = Evidence(assessment, rule.validate(assessment, options, progress), options)
+        evidence = Evidence(
+            assessment, rule.validate(assessment, options, progress), options, given
+        )
         wanted = [
             index
             for index, candidate in enumerate(assessment.candidates)
@@ -144,7 +146,7 @@ def _status(evidence: Evidence, index: int, wanted: list[int]) -> str:
     # A degree that the user forces is fitted, and the findings say how thin the control is.
     if not veto and options.criterion == "auto" and candidate.degree > max(1, options.min_degree):
         needed = int(2 * candidate.terms)
-        if assessment.network.mark_count < needed:
+        if evidence.given < needed:
             veto = f"needs at least {needed} points, two for each term"
     if veto:
         return f"vetoed: {veto}"

@@ -10,7 +10,9 @@ from ...core.arrays import Floats, Progress
 from ...core.control import Control
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame, Frames
+from ...core.lists.vocabulary import is_summary
 from ...core.wording import listed
+from .compat import as_text
 from .frames import is_same_crs, read_frame
 from .rows import Rows
 from .run import Run
@@ -74,10 +76,20 @@ def read_control(run: Run, kind: str, progress: Progress) -> LayerControl:
         sources + targets if target.is_shift else targets,
         ids,
         columns[sigma[0]] if sigma else None,
-        rows.texts(extras["role"]) if "role" in extras else None,
+        _roles(run, rows, extras.get("role")),
         frames,
     )
     return LayerControl(control, rows, origins)
+
+
+def _roles(run: Run, rows: Rows, field: int | None) -> list[str] | None:
+    """The roles as given. A spreadsheet's closing total is no point, so it is switched off."""
+    roles = None if field is None else rows.texts(field)
+    last = rows.attributes[-1] if rows.attributes else []
+    if last and is_summary(as_text(last[0])):
+        run.warn(f"The last row ('{last[0]}') is taken as a summary, and is switched off.")
+        roles = [*(roles or [""] * len(rows.attributes))[:-1], "off"]
+    return roles
 
 
 def _extra(run: Run, rows: Rows, name: str) -> int | None:

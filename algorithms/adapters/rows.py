@@ -65,12 +65,12 @@ class Rows:
         )
 
     def find(self, name: str) -> int | None:
-        """The place of a field, by its exact name or else in any letter case."""
+        """The place of a field, by its exact name or else in any letter case and spacing."""
         names = self.fields.names()
         if name in names:
             return int(names.index(name))
-        lowered = [other.strip().lower() for other in names]
-        return lowered.index(name.strip().lower()) if name.strip().lower() in lowered else None
+        wanted, *folded = (each.strip().lower().replace(" ", "_") for each in [name, *names])
+        return folded.index(wanted) if wanted in folded else None
 
     def require(self, name: str, parameter: str) -> int:
         """The place of a field that the user named."""

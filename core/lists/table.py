@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -9,11 +10,13 @@ from ..control import require_within_limit
 from ..errors import ShiftFitError
 from ..numerals import is_missing, is_number
 from .cells import Row, Sheet
-from .vocabulary import names_axes
+from .vocabulary import is_summary, names_axes
 
 _SNIFFED = 1000
-_COMMENT = ("#", "//")
-_SUMMARIES = frozenset({"total", "totals", "sum", "summe", "mean", "average"})
+_COMMENT = re.compile(
+    r"#(?!DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!|#+$)|//"
+)  # Not a spreadsheet's error.
+_SLASHES = re.compile("//")
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,8 @@ class Table:
         width, numeric = max(shapes, key=lambda shape: (shapes[shape] * len(shape[1]), shape))
         # Where most points start with '#', that is part of their ids.
         marked = [cells[0][:1] == "#" for _, cells in rows[:_SNIFFED] if _is_point(cells, numeric)]
-        comment = _COMMENT[1:] if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
-        is_point = [
-            not cells[0].startswith(comment) and _is_point(cells, numeric) for _, cells in rows
-        ]
+        comment = _SLASHES if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
+        is_point = [not comment.match(cells[0]) and _is_point(cells, numeric) for _, cells in rows]
         if not any(is_point):
             raise ShiftFitError(
                 f"All coordinates in {sheet.name} are commented out. Remove the marks."
@@ -58,7 +59,7 @@ class Table:
         for place, row in enumerate(rows):
             cells = row[1]
             if is_point[place] or (
-                not cells[0].startswith(comment)
+                not comment.match(cells[0])
                 and _is_broken(
                     cells, numeric, width, first < place < last, bool(header and row[0] > header[0])
                 )
@@ -116,14 +117,14 @@ def _numeric_columns(cells: list[str]) -> tuple[int, ...]:
 def _is_point(cells: list[str], numeric: tuple[int, ...]) -> bool:
     """Whether a line has all the usual numbers but one, which may be an id or a slip."""
     found = sum(is_number(cells[index]) for index in numeric if index < len(cells))
-    return found >= max(2, len(numeric) - 1) and cells[0].lower().rstrip(":") not in _SUMMARIES
+    return found >= max(2, len(numeric) - 1) and not is_summary(cells[0])
 
 
 def _is_broken(
     cells: list[str], numeric: tuple[int, ...], width: int, between: bool, headed: bool
 ) -> bool:
     """Whether a line that lacks numbers is still a point, to be read or refused like one."""
-    if cells[0].lower().rstrip(":") in _SUMMARIES:
+    if is_summary(cells[0]):
         return False
     values = [cells[index] for index in numeric if 0 < index < len(cells)]
     numbers, blanks = sum(map(is_number, values)), sum(map(is_missing, values))
@@ -146,7 +147,7 @@ def _header(before: list[Row], width: int) -> Row | None:
     if before:
         cells = before[-1][1]
         is_full = len(cells) == width and sum(map(bool, cells)) >= width - 1
-        if is_full and not cells[0].startswith(_COMMENT) and not _numeric_columns(cells):
+        if is_full and not _COMMENT.match(cells[0]) and not _numeric_columns(cells):
             return before[-1]
     return None
 
@@ -154,7 +155,7 @@ def _header(before: list[Row], width: int) -> Row | None:
 def _names(cells: list[str], width: int) -> list[str]:
     """A header's cells without a comment mark, or the units that spaces cut off their names."""
     names = [cells[0].lstrip("#/ "), *cells[1:]]
-    if cells[0] in _COMMENT and len(cells) > width:
+    if cells[0] in ("#", "//") and len(cells) > width:
         names = names[1:]
     if len(names) > width:
         names = [name for name in names if not name.startswith(("(", "["))]

@@ -21,6 +21,7 @@ _OTHERS = {
     "role": "role",
     "enable": "enable enabled",
 }
+_SUMMARIES = frozenset({"total", "totals", "sum", "summe", "mean", "average"})
 
 
 def _by_word(groups: dict[str, str]) -> dict[str, str]:
@@ -63,3 +64,8 @@ def meaning(name: str) -> Meaning | None:
 def names_axes(names: Sequence[str]) -> bool:
     """Whether a line names both an x and a y."""
     return {"x", "y"} <= {found.what for name in names[:100] if (found := meaning(name))}
+
+
+def is_summary(name: str) -> bool:
+    """Whether a row's first cell shows it to be a spreadsheet's total, not a point."""
+    return name.lower().rstrip(":") in _SUMMARIES

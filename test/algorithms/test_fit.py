@@ -155,6 +155,17 @@ def test_sigma_and_role_fields_are_used(tmp_path):
     assert result["POINTS_USED"] == 47
 
 
+def test_a_spreadsheets_header_and_total_do_no_harm(tmp_path):
+    table = write_table(
+        tmp_path / "in.csv",
+        Id=range(50),
+        **dict(zip(["Src X", "SRC Y", "dst x", "dst_y "], np.c_[SOURCE, TARGET].T)),
+    )
+    table.write_text(table.read_text() + "Total,1,2,3,4\n")
+    result = run("fit", INPUT=table)
+    assert (result["POINTS_EXCLUDED"], result["FIT_RMSE"]) == (0, EXPECTED.fit_rmse)
+
+
 def test_a_selection_is_respected():
     layer = QgsProject.instance().addMapLayer(links())
     layer.selectByIds(list(range(1, 31)))

@@ -141,6 +141,7 @@ def test_an_empty_cell_is_kept_as_incomplete():
         (CLEAN.replace(",", " ").replace("6661186.097", ""), None, "line 3 has 4 columns"),
         (CLEAN.replace("10.10", '"10.10'), None, "line 3: a quotation mark"),
         ("1 100.5 200.5 10.1\n2 101.5 202.5 10.3\n", None, "Give COLUMNS"),
+        ("#DIV/0! 2 3 4\n5.5 6 7 8\n9.5 6 7 8\n", None, "line 1, src_x is '#DIV/0!'"),
         (ROWS, "id,src_x,src_y,dst_x", "dst_y is missing"),
         (ROWS, "id,-,src_x,src_y,dst_x,dst_y", "names 6 columns"),
         ("", None, "no lines of coordinates"),
