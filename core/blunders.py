@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 
 from .arrays import Floats, Indices, lengths
-from .control import Control
+from .control import Control, Role
+from .points import Points
 from .screening import Screening
 
 _EXPLAINED = 200  # Causes are sought for this many of the worst.
@@ -27,7 +28,18 @@ class Blunder:
     excluded: bool
 
 
-def likely_causes(control: Control, rows: Indices, screening: Screening) -> list[str | None]:
+def describe_blunders(
+    control: Control, points: Points, rows: Indices, screening: Screening
+) -> tuple[Blunder, ...]:
+    """The blunders in some rows of the control, in that order."""
+    sizes, causes = lengths(points.loo[rows].T).tolist(), _likely_causes(control, rows, screening)
+    return tuple(
+        Blunder(row, control.id(row), size, cause, bool(points.roles[row] == Role.excluded))
+        for row, size, cause in zip(rows.tolist(), sizes, causes)
+    )
+
+
+def _likely_causes(control: Control, rows: Indices, screening: Screening) -> list[str | None]:
     """For each blunder, the one simple repair that makes it agree with the sound points."""
     causes: list[str | None] = [None] * len(rows)
     reference, frame, worst = screening.reference, control.frames.target, rows[:_EXPLAINED]

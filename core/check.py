@@ -35,8 +35,6 @@ class Check:
     control: Control
     rows: Indices
     points: Points
-    outside: Indices
-    coincident: Indices
     counted: Indices
     independent: bool
     rmse: float
@@ -120,22 +118,20 @@ def check_rows(
         if which.any()
     ]
     return Check(
-        model,
-        control,
-        rows,
-        _points(control, rows, residuals),
-        rows[outside],
-        rows[coincident],
-        rows[used],
-        independent,
-        math.hypot(*axis_rmse),
-        tuple(axis_rmse),
-        tuple(errors.mean(axis=1).tolist()),
-        control.id(rows[used[sizes.argmax()]]),
-        float(sizes.max()),
-        tolerance,
-        _statements(model, axis_rmse, int(usable.sum()), survey_rmse),
-        tuple(findings),
+        model=model,
+        control=control,
+        rows=rows,
+        points=_points(control, rows, residuals),
+        counted=rows[used],
+        independent=independent,
+        rmse=math.hypot(*axis_rmse),
+        axis_rmse=tuple(axis_rmse),
+        bias=tuple(errors.mean(axis=1).tolist()),
+        worst_id=control.id(rows[used[sizes.argmax()]]),
+        worst=float(sizes.max()),
+        tolerance=tolerance,
+        statements=_statements(model, axis_rmse, int(usable.sum()), survey_rmse),
+        findings=tuple(findings),
     )
 
 

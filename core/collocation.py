@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,8 +23,8 @@ from .covariance import Estimate, Observations, estimate
 from .errors import ShiftFitError
 from .neighbours import nearest
 from .network import Network
-from .polynomial import Polynomial
 from .selection import OK, Score, Selection, defined
+from .solution import Solution
 from .whitening import Whitener
 
 MAX_MARKS = 15_000
@@ -37,20 +37,6 @@ _LEAST_EVIDENCE = 3.0  # Of correlation: about the 5% level.
 _SHORTCUT_FLOOR = 1e-4  # Metres.
 
 
-@dataclass(frozen=True, eq=False)
-class Collocation:
-    """The result, with one entry an observation. Errors are in the reported unit."""
-
-    base: Candidate
-    trend: Polynomial
-    correction: Correction
-    residuals: Floats
-    left_out: Floats
-    redundancy: Floats
-    loo_cofactors: Floats
-    score: Score
-
-
 def require_within_limit(network: Network) -> None:
     """Refuse control that is too large for a correction, before any work is done."""
     if network.mark_count > MAX_MARKS:
@@ -61,7 +47,7 @@ def require_within_limit(network: Network) -> None:
         )
 
 
-def collocate(selection: Selection, progress: Progress) -> Collocation | None:
+def collocate(selection: Selection, progress: Progress) -> Solution | None:
     """Add a correction to a low-degree trend. None if `auto` has too few marks to try one."""
     network, options = selection.assessment.network, selection.evidence.options
     if network.mark_count < FEWEST_MARKS:
@@ -148,7 +134,7 @@ def _metric(network: Network) -> Floats:
 
 def _solve(
     selection: Selection, index: int, found: Estimate, data: Observations, progress: Progress
-) -> Collocation:
+) -> Solution:
     assessment, network = selection.assessment, selection.assessment.network
     base, exact = assessment.candidates[index], selection.evidence.options.correction == "exact"
     covariance, terms = found.covariance, _free_terms(base)
@@ -192,23 +178,24 @@ def _solve(
     chosen = forced or (found.evidence > _LEAST_EVIDENCE and _helps(selection, left_out))
     score = _score(selection, base, residuals, left_out, effective_terms, chosen)
     correction = Correction(
-        covariance,
-        network.aspect,
-        network.positions,
-        data.weights,
-        coefficients,
-        remainders * exact,
-        _shortcut_tolerance(network, score.val_rmse or 0),
+        covariance=covariance,
+        aspect=network.aspect,
+        positions=network.positions,
+        weights=data.weights,
+        coefficients=coefficients,
+        remainders=remainders * exact,
+        tolerance=_shortcut_tolerance(network, score.val_rmse or 0),
     )
-    return Collocation(
-        base,
-        replace(trend, coefficients=refitted),
-        correction,
-        residuals,
-        left_out,
-        (noise * precision)[network.marks],
-        1 / checked[network.marks],
-        score,
+    return Solution(
+        selection=selection,
+        base=base,
+        score=score,
+        trend=replace(trend, coefficients=refitted),
+        correction=correction,
+        residuals=residuals,
+        left_out=left_out,
+        redundancy=(noise * precision)[network.marks],
+        loo_cofactors=1 / checked[network.marks],
     )
 
 
