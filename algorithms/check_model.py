@@ -20,7 +20,8 @@ class CheckModel(Algorithm):
 
     It gives residuals, the RMSE and bias per axis, the worst point and, where there are enough
     points, the NSSDA and ASPRS statements. Points outside the hull or on the model's own control
-    are named and not counted. The input is read as by the fit that made the model.
+    are named, and count only if there are no others; the check then cannot pass.
+    The input is read as by the fit that made the model.
     """
 
     ID = "checkmodel"

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 class MatchControl(Algorithm):
     """Pairs the points of two layers by id, ready for 'Fit transformation'.
 
-    Both CRSs are taken along, and nothing is reprojected. Ids are compared as text. Those that
-    have no partner, or that a layer uses twice, are listed.
+    Both CRSs, and fields named sigma and role, are taken along; nothing is reprojected. Ids are
+    compared as text. Those that have no partner, or that a layer uses twice, are listed.
     """
 
     ID = "matchcontrol"

@@ -101,7 +101,9 @@ def file(
     name: str, label: str, help_text: str, optional: bool = False, files: str = ""
 ) -> Parameter:
     """A file to read."""
-    parameter = QgsProcessingParameterFile(name, label, optional=optional, fileFilter=files)
+    parameter = QgsProcessingParameterFile(
+        name, label, optional=optional, fileFilter=f"{files};;All files (*)".lstrip(";")
+    )
     return helped(parameter, help_text)
 
 

@@ -171,7 +171,8 @@ class Adjustment:
         else:
             errors = residuals / redundancy[:, None]
         if self.similarities and RIGID in self.candidates:
-            errors[self.candidates.index(RIGID)] = self.similarities.rigid_left_out(network)
+            rigid = self.similarities.rigid_left_out(network)
+            errors[self.candidates.index(RIGID)] = network.on_ground(rigid)
         return errors
 
     @cached_property

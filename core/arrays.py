@@ -52,7 +52,10 @@ def by_axis(values: ArrayLike, axes: int, name: str) -> Floats:
     """View a caller's (n, axes) or (n,) numbers as (axes, n)."""
     shape = f"(n, {axes})" if axes > 1 else "(n,)"
     try:
-        array = np.asarray(values, dtype=float)
+        is_masked = isinstance(values, np.ma.MaskedArray)
+        array = (
+            np.ma.asarray(values, float).filled(np.nan) if is_masked else np.asarray(values, float)
+        )
     except (TypeError, ValueError) as error:
         raise ShiftFitError(f"'{name}' must hold numbers in the shape {shape}: {error}") from error
     if array.size == 0 or (axes == 1 and array.ndim <= 1):

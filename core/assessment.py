@@ -97,6 +97,19 @@ class Assessment:
             expected.append(math.sqrt((scatter + between) / network.total_weight))
         return expected
 
+    def weighted_doubt(self, index: int) -> float:
+        """How uncertain a candidate, or at least a plane, is over the hull; 0 without weights.
+
+        Weighted validation cannot see this where the precise points all lie in one corner.
+        """
+        network, index = self.network, max(index, self.affine or 0)
+        free = 1 - self.candidates[index].terms / network.size
+        if network.weights is None or free <= 0:
+            return 0.0
+        return math.sqrt(
+            self.sr[index] / network.total_weight / free * self._leverage_in_hull[0][index]
+        )
+
     @cached_property
     def affine(self) -> int | None:
         """The place of the linear baseline, if the control determines it."""

@@ -21,8 +21,10 @@ from .candidates import HELMERT, RIGID, Candidate
 from .correction import Correction, bump
 from .covariance import Estimate, Observations, estimate
 from .errors import ShiftFitError
+from .marks import first_rows, group_labels
 from .neighbours import nearest
 from .network import Network
+from .polynomial import Polynomial
 from .selection import OK, Score, Selection, defined
 from .solution import Solution
 from .whitening import Whitener
@@ -157,13 +159,7 @@ def _solve(
         turned = to_complex(project(data.positions)) * _change_of_factor(selection, index)
         left_out += from_complex(turned) / checked
     if exact:
-        # Without a mark, those that had it as their nearest spread their remainders over it.
-        around, distances = nearest(data.positions, np.arange(len(noise)), 2, exact=True)
-        partner = around[:, 0]
-        joint = whitener.precision(partner) - np.einsum("ij,ij->i", pulls, pulls[partner])
-        without = (coefficients - joint * left_out[:, partner]) * noise
-        spread = without * bump((distances[:, 0] / distances[:, 1]) ** 2)
-        left_out = left_out - [np.bincount(partner, row, len(noise)) for row in spread]
+        left_out = left_out - _spread_over(data, whitener, pulls, coefficients, left_out, noise)
 
     trend = assessment.adjustment.polynomial(index)
     refitted = trend.coefficients.copy()
@@ -186,16 +182,62 @@ def _solve(
         remainders=remainders * exact,
         tolerance=_shortcut_tolerance(network, score.val_rmse or 0),
     )
+    trend = replace(trend, coefficients=refitted)
+    if exact and network.repeats:
+        correction, residuals = _through_each_position(network, trend, correction)
+        rmse, sr = float(network.rmse(residuals)), float(network.sum_of_squares(residuals))
+        score = replace(score, train_rmse=rmse, sr=sr)
     return Solution(
         selection=selection,
         base=base,
         score=score,
-        trend=replace(trend, coefficients=refitted),
+        trend=trend,
         correction=correction,
         residuals=residuals,
         left_out=left_out,
         redundancy=(noise * precision)[network.marks],
         loo_cofactors=1 / checked[network.marks],
+    )
+
+
+def _spread_over(
+    data: Observations,
+    whitener: Whitener,
+    pulls: Floats,
+    coefficients: Floats,
+    left_out: Floats,
+    noise: Floats,
+) -> Floats:
+    """Without a mark, those that had it as their nearest would spread their remainders over it."""
+    around, distances = nearest(data.positions, np.arange(len(noise)), 2, exact=True)
+    partner = around[:, 0]
+    joint = whitener.precision(partner) - np.einsum("ij,ij->i", pulls, pulls[partner])
+    remainders = (coefficients - joint * left_out[:, partner]) * noise
+    spread = remainders * bump((distances[:, 0] / distances[:, 1]) ** 2)
+    return np.array([np.bincount(partner, row, len(noise)) for row in spread])
+
+
+def _through_each_position(
+    network: Network, trend: Polynomial, correction: Correction
+) -> tuple[Correction, Floats]:
+    """Make it exact at each of a mark's slightly different positions too. Returns the residuals."""
+    places = replace(network, marks=group_labels(network.source))
+    owner = network.marks[first_rows(places.marks)]
+    share = 1 / np.bincount(owner)[owner]
+    coefficients = correction.coefficients[:, owner] * share
+    smooth = replace(
+        correction,
+        positions=places.positions,
+        weights=correction.weights[owner] * share,
+        coefficients=coefficients,
+        remainders=np.zeros(coefficients.shape),
+    )
+    left = (
+        network.target - trend(network.source) - smooth.in_full(places.positions)[:, places.marks]
+    )
+    remainders = places.mark_means(left)
+    return replace(smooth, remainders=remainders), network.on_ground(
+        left - remainders[:, places.marks]
     )
 
 

@@ -13,8 +13,9 @@ from .finding import Finding
 from .fit import Fit
 from .hull import Hull
 from .jury import GROSS
+from .marks import first_rows
 from .neighbours import cell_means, cells, clearance, nearest, sample
-from .network import Network, first_rows
+from .network import Network
 from .polynomial import term_count
 from .screening import FEWEST
 from .wording import counted, figure, listed, sentence
@@ -120,12 +121,59 @@ def _conflicting_repeats(case: _Case) -> str | None:
     return f"{sentence('; '.join(pairs))}. Correct or remove one." if pairs else None
 
 
+def _large_errors(case: _Case) -> str | None:
+    fit, network = case.fit, case.network
+    if fit.model.correction or fit.fit_rmse is None:
+        return None
+    sizes = lengths(fit.points.residuals[network.rows].T) * np.sqrt(network.weight)
+    usual = max(
+        median(sizes) * 1.5 ** (network.values == 1),
+        10 * network.rounding * network.usual_weight**0.5,
+    )
+    large = np.flatnonzero(sizes > GROSS * usual)
+    rows = network.rows[large[np.argsort(-sizes[large])]]
+    rows = rows[~fit.points.flagged[rows]]
+    if not len(rows):
+        return None
+    return (
+        f"The residual of {fit.control.named(rows)} is far above the usual, but no blunder is "
+        "proven: it may be local distortion. Kept in the fit; look at the residual map."
+    )
+
+
+def _uneven_weights(case: _Case) -> str | None:
+    network, error = case.network, case.fit.validation_rmse
+    factor = math.sqrt(network.total_weight / network.size / network.usual_weight)
+    if error is None or factor < 2:
+        return None
+    return (
+        "The sigmas differ so much that the weighted RMSEs describe only the most precise points. "
+        f"At a point of the median sigma, expect about {case.error(error * factor)}."
+    )
+
+
 def _mirrored(case: _Case) -> str | None:
     if not case.fit.selection.assessment.mirrored:
         return None
     return (
         "The target is mirrored against the source, so x and y may be swapped on one side. "
         "Check that x is the easting on both; for a scan, source y is minus the row."
+    )
+
+
+def _folds(case: _Case) -> str | None:
+    model = case.fit.model
+    if model.kind != "transformation" or model.degree < 2:
+        return None
+    # Most models bend far too little for their slopes to overturn the linear part's.
+    coefficients = model.trend.coefficients
+    (a, b), (c, d) = coefficients[:, 1:3].tolist()
+    bend = model.degree * np.abs(coefficients[:, 3:]).sum()
+    if bend * math.hypot(a, b, c, d) < abs(a * d - b * c) or not model.inverse(0).has_folds:
+        return None
+    return (
+        "The model folds over itself inside the hull, so some places swap sides, and it can "
+        "neither be inverted nor warp a raster there. Check the control, or try a correction."
     )
 
 
@@ -298,7 +346,9 @@ _CHECKS = (
     _blunders,
     _undecided,
     _conflicting_repeats,
+    _large_errors,
     _mirrored,
+    _folds,
     _incomplete,
     _collinear,
     _loses_to_baseline,
@@ -308,6 +358,7 @@ _CHECKS = (
     _high_degree,
     _gaps,
     _unchecked,
+    _uneven_weights,
     _sigma_mismatch,
     _correlated,
     _maybe_degrees,

@@ -72,8 +72,16 @@ class Fit:
         """Whether a tolerance is given and the check points, or else validation, meet it."""
         if self.check:
             return self.check.passed
-        tolerance, error = self.options.tolerance, self.validation_rmse
+        tolerance, error = self.options.tolerance, self.judged_rmse
         return tolerance is not None and error is not None and error <= tolerance
+
+    @property
+    def judged_rmse(self) -> float | None:
+        """The validation RMSE or, if weights leave the model less certain than that, the doubt."""
+        if self.validation_rmse is None:
+            return None
+        doubt = self.selection.assessment.weighted_doubt(self.selection.chosen)
+        return max(self.validation_rmse, 0 if self.model.correction else doubt)
 
     @property
     def expected_rmse(self) -> float | None:
@@ -81,7 +89,9 @@ class Fit:
         if self.model.correction or self.validation_rmse is None:
             return self.validation_rmse
         inside = self.selection.assessment.expected_rmse[self.selection.chosen]
-        return inside if inside > 1.25 * self.validation_rmse else self.validation_rmse
+        if not inside > 1.25 * self.validation_rmse:
+            return self.judged_rmse
+        return max(inside, self.judged_rmse or 0)
 
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
         """The model that each criterion chooses; None where it can choose none."""

@@ -67,6 +67,11 @@ class Inverse:
             sources[:, again[exact]], solved[again[exact]] = found[:, exact], True
         return sources, solved
 
+    @property
+    def has_folds(self) -> bool:
+        """Whether some targets have more than one source in the valid area."""
+        return bool(self._folds)
+
     def _joined(self, points: Floats) -> Floats:
         return self.model.joined(points, self.buffer)
 
@@ -200,6 +205,6 @@ class Inverse:
         if failed.any():
             x, y = targets[:, failed.argmax()]
             raise ShiftFitError(
-                f"The model has no sure inverse at ({x:.10g}, {y:.10g}): {cause} there. Fit a "
-                "lower degree, check the control nearby, or fit the reverse direction."
+                f"The model has no sure inverse at ({x:.10g}, {y:.10g}): {cause} there. Check the "
+                "control nearby, or try another degree, a correction, or a fit in reverse."
             )

@@ -22,6 +22,8 @@ _LOCAL = 4.0  # Times the errors of the neighbours.
 _NEIGHBOURS = 6
 _HUGE = 50.0  # Times the median. No real distortion scatters so much between neighbours.
 _REMOTE = 40.0  # A squared distance in standard deviations; a square's corner lies at 6.
+_ASTRAY = 100.0  # The remoteness at 20 standard deviations.
+_ABSURD = 300.0  # Times the median. Past this, neighbours that agree share a mistake.
 _FALSE_ALARM = 1e-3  # For a whole set of points with normal errors.
 _JUDGES = 3
 
@@ -76,7 +78,9 @@ class Jury:
         unseen = np.flatnonzero(~self.kept)
         if not len(unseen):
             return spread
-        doubt = leverage[:, unseen] + self._remoteness(network.source[:, unseen])
+        remoteness = self._remoteness(network.source[:, unseen])
+        sound = self.assessment.network
+        doubt = leverage[:, unseen] * (sound.size / sound.mark_count) + remoteness
         far = np.flatnonzero(doubt[0] > 10)
         if network.values == 2 and len(far):
             # A source that is far astray seems to lie in unknown land. Its target shows otherwise.
@@ -85,6 +89,11 @@ class Jury:
             with np.errstate(all="ignore"):
                 there = adjustment.cofactors(implied)[self.judges] * network.weight[unseen[far]]
                 doubt[:, far] = np.fmin(doubt[:, far], there + self._remoteness(implied))
+        elif network.values == 1:
+            # Far from all others, yet with a value among theirs: the position may be the mistake.
+            value = network.target[0, unseen]
+            is_usual = (sound.target.min() < value) & (value < sound.target.max())
+            doubt[:, is_usual & (remoteness > _ASTRAY)] = 1
         spread[:, unseen] = 1 + doubt
         return spread
 
@@ -164,7 +173,25 @@ class Jury:
                 gross[place] = chance * network.size < _FALSE_ALARM
         return gross
 
-    def stands_alone(self, rows: Indices) -> Mask:
+    def is_no_distortion(self, rows: Indices) -> Mask:
+        """Whether these gross errors are unlike their neighbours', or beyond any distortion."""
+        sound = self.assessment.network
+        extent = np.ptp(sound.target, axis=1).max()
+        if sound.ground_scale is not None:
+            extent *= sound.ground_scale.max()
+        # No frame is locally distorted by a thousandth of the site; a value may well be.
+        most = extent * (1e-3 if sound.values == 2 else 0.25)
+        absurd = self.sizes[rows] > _ABSURD * self.typical
+        return absurd & (lengths(self.errors[0][:, rows]) > most) | self._stands_alone(rows)
+
+    def _is_smooth_end(self, rows: Indices) -> Mask:
+        """Whether a point ends a curve whose errors are misfit, not noise, and so peak there."""
+        x = self.network.source[0]
+        errors = self.errors[-1][0, self.kept][np.argsort(x[self.kept])]
+        is_misfit = (errors[1:] * errors[:-1] > 0).mean() > 0.65
+        return is_misfit & ((x[rows] < x[self.kept].min()) | (x[rows] > x[self.kept].max()))
+
+    def _stands_alone(self, rows: Indices) -> Mask:
         """Whether each point's error is neither shared by its neighbours nor ordinary there."""
         network, errors = self.network, self._standardised[0]
         if network.size < 2 * _NEIGHBOURS:
@@ -176,7 +203,8 @@ class Jury:
         if len(network.source) == 1:
             # Towards an end or a bend that the polynomial misses, a curve's errors grow in step.
             alike = witness & (errors[0, around] * errors[0, rows, None] > 0)
-            return size > GROSS * (self.sizes[around] * alike)[:, :2].max(axis=1)
+            beside = (self.sizes[around] * alike)[:, :2].max(axis=1)
+            return (size > GROSS * beside) & ~self._is_smooth_end(rows)
         apart = np.sqrt(((errors[:, around] - errors[:, rows, None]) ** 2).sum(axis=0))
         shared = (witness & (apart < 0.5 * size[:, None])).sum(axis=1)
         ordinary = np.sort(self.sizes[around] * witness, axis=1)[:, _NEIGHBOURS // 2 - 1]

@@ -76,13 +76,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _checksum(document: Json) -> str:
-    """SHA-256 of the numbers that move points, so that reformatting the JSON leaves it valid."""
+    """SHA-256 of the numbers and CRSs that place points. Reformatting the JSON leaves it valid."""
     parts = [*map(document["normalisation"].get, ("centre", "scale")), document["hull"]]
     parts += [document[name]["coefficients"] for name in ("trend", "fallback")]
     if document["correction"]:
         parts += [value for _, value in sorted(document["correction"].items())]
     numbers = np.concatenate([np.ravel(np.array(part, dtype="<f8")) for part in parts]) + 0.0
-    return hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()
+    frames = [document[side] for side in ("source_frame", "target_frame")]
+    crss = "\n".join(frame[key] for frame in frames for key in ("code", "wkt"))
+    return hashlib.sha256(numbers.astype("<f8").tobytes() + crss.encode()).hexdigest()
 
 
 def _listed(array: Floats) -> Any:

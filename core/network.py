@@ -8,49 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import EPSILON, Floats, Indices, Mask, squares
+from .arrays import EPSILON, Floats, Indices, Mask, median, squares
 from .control import Control
 from .frame import Frames
 from .hull import Area, Hull, area_around
-from .neighbours import along_a_slant
+from .marks import find_marks, first_rows, group_labels
 from .polynomial import Basis
 
 THIN = 1e-3
 """Control whose width is under this share of its length counts as a line."""
-
-_SAME_MARK = 0.1
-"""Rows with one id are one mark when they lie within this share of the control's extent."""
-
-
-def group_labels(keys: Floats) -> Indices:
-    """Number the distinct columns of `keys` in the order in which they first appear."""
-    size = keys.shape[1]
-    if np.diff(np.sort(along_a_slant(keys))).all():
-        return np.arange(size)
-    order = np.lexsort(keys)
-    starts = np.concatenate([[True], np.diff(keys.take(order, axis=1)).any(axis=0)])
-    rank = np.argsort(np.argsort(order[starts]))
-    labels = np.empty(size, dtype=np.intp)
-    labels[order] = rank[np.cumsum(starts) - 1]
-    return labels
-
-
-def first_rows(labels: Indices) -> Indices:
-    """The first row of each group that `group_labels` numbered."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
-
-
-def _marks(source: Floats, ids: list[str] | None) -> Indices:
-    """Rows are one mark when they share a source position, or an id and nearly a position."""
-    if ids is None or len(set(ids)) == len(ids):
-        return group_labels(source)
-    first: dict[str, int] = {}
-    namesake = np.array([first.setdefault(name, row) for row, name in enumerate(ids)])
-    reach = _SAME_MARK * np.ptp(source, axis=1).max()
-    strays = np.sqrt(squares(source - source[:, namesake])) > reach
-    # An id that is also used far away names no single mark.
-    one_mark = ~np.isin(namesake, namesake[strays])
-    return group_labels(np.where(one_mark, source[:, namesake], source))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +40,7 @@ class Network:
         source, target = control.source.take(rows, axis=1), control.target.take(rows, axis=1)
         weights = None if control.sigma is None else control.sigma[rows] ** -2.0
         ids = None if control.ids is None else [control.ids[row] for row in rows.tolist()]
-        return cls(rows, source, target, weights, _marks(source, ids), control.frames)
+        return cls(rows, source, target, weights, find_marks(source, target, ids), control.frames)
 
     def part(self, which: Indices | Mask) -> Network:
         """The network of some of these points."""
@@ -124,6 +90,11 @@ class Network:
     def total_weight(self) -> float:
         """The sum of the weights."""
         return float(self.weight.sum())
+
+    @cached_property
+    def usual_weight(self) -> float:
+        """The median weight: that of the point for which an error is stated."""
+        return 1.0 if self.weights is None else median(self.weights)
 
     @cached_property
     def basis(self) -> Basis:

@@ -66,7 +66,8 @@ def read_columns(
         except ValueError:
             pass  # The cell-by-cell reading names the culprit.
     texts = [[_tidy(cell) for cell in column] for column in columns]
-    decimal, grouping = _decimal_marks(text for column in texts for text in column)
+    own_marks = [*map(_decimal_marks, texts)]
+    decimal, grouping = ({mark for own in own_marks for mark in own[kind]} for kind in (0, 1))
     if not decimal and not grouping & set(_OTHER):
         dotted = any("." in text for column in texts for text in column)
         decimal = {"."} if dotted else {","} if semicolons else set()
@@ -76,9 +77,9 @@ def read_columns(
         plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
         if plain and grouped:
             mark = grouped[1]
-            if (mark in decimal) == (mark in grouping) and (
-                mark in decimal or _OTHER[mark] not in grouping
-            ):
+            is_decimal = mark not in grouping and (mark in decimal or _OTHER[mark] in grouping)
+            # Only a column's own numbers can show that it groups thousands.
+            if not is_decimal and (mark in decimal or mark not in own_marks[column][1]):
                 raise ShiftFitError(
                     f"{where(column, row)} is '{text}', in which '{mark}' may mark decimals or "
                     "thousands. Save the numbers with a decimal point and no thousands separator."

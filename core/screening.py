@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Indices, Mask, Progress, median
+from .arrays import Indices, Mask, Progress
 from .consensus import far_from_consensus
 from .jury import Jury
 from .neighbours import sample
@@ -52,7 +52,7 @@ def screen(network: Network, max_degree: int, progress: Progress) -> Screening:
         jury = Jury.of(network, kept, max_degree)
         rows = np.flatnonzero(~kept)
         rows = rows[jury.is_gross(rows)]
-        rows = rows[jury.stands_alone(rows)] if len(rows) else rows
+        rows = rows[jury.is_no_distortion(rows)] if len(rows) else rows
         blunders, undecided = rows[np.argsort(-jury.sizes[rows])], rows[:0]
     else:
         rows = np.flatnonzero(~jury.kept)
@@ -62,7 +62,7 @@ def screen(network: Network, max_degree: int, progress: Progress) -> Screening:
             rivals = jury.rivals(row)
             doubtful[rivals], doubtful[row] = True, len(rivals) > 0
         blunders, undecided = pool[rows[~doubtful[rows]]], np.sort(pool[doubtful])
-    typical = jury.typical / median(network.weight) ** 0.5
+    typical = jury.typical / network.usual_weight**0.5
     return Screening(blunders, undecided, jury.polynomial, typical)
 
 
@@ -95,7 +95,7 @@ def _cleared(jury: Jury, aside: Mask) -> Indices:
     if not len(rows):
         return rows
     gross = jury.is_gross(rows)
-    cleared = rows[~jury.stands_alone(rows)] if gross.all() else rows[~gross]
+    cleared = rows[~jury.is_no_distortion(rows)] if gross.all() else rows[~gross]
     if not len(cleared):
         return cleared
     sizes = jury.sizes[cleared]

@@ -53,7 +53,7 @@ class Solution:
             residuals=assessment.residuals[index],
             left_out=assessment.left_out[index],
             redundancy=(1 - leverage).clip(0, 1),
-            loo_cofactors=network.total_weight / network.size / network.weight + 1 / free - 1,
+            loo_cofactors=network.usual_weight / network.weight / free,
         )
 
     def model(self, control: Control, roles: Roles) -> Model:
@@ -73,7 +73,8 @@ class Solution:
             validation_rmse=self.score.val_rmse,
             points=network.size,
             freedom=network.mark_count - self.base.terms,
-            cofactor_root=root * math.sqrt(network.total_weight / network.mark_count),
+            cofactor_root=root
+            * math.sqrt(network.usual_weight * network.size / network.mark_count),
             loo=loo[0, stored],
             loo_cofactors=loo[1, stored],
         )

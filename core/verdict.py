@@ -40,8 +40,9 @@ def verdict(fit: Fit) -> dict[str, str]:
         lines.update(check_verdict(fit.check))
     elif fit.options.tolerance is not None:
         unit = fit.model.frames.error_unit
+        basis = "validation" if fit.judged_rmse == fit.validation_rmse else "expected"
         lines["Tolerance"] = _judgement(
-            "validation", fit.validation_rmse, fit.options.tolerance, fit.passed, unit
+            basis, fit.judged_rmse, fit.options.tolerance, fit.passed, unit
         )
     return lines
 
@@ -50,6 +51,7 @@ def check_verdict(check: Check) -> dict[str, str]:
     """The error at check points, and pass or fail."""
     unit = check.model.frames.error_unit
     points = counted(len(check.counted), "check point")
+    points += " (none of them independent and inside the hull)" * (not check.independent)
     lines = {
         "Check": f"RMSE {figure(check.rmse, unit)} at {points}; "
         f"the worst is point {check.worst_id}, at {figure(check.worst, unit)}."
@@ -115,6 +117,7 @@ def _expectation(fit: Fit) -> str:
     if validation is None or expected is None or fit.fit_rmse is None:
         return "No accuracy can be stated, because there is no redundancy."
     method = "leave-one-out" if fit.model.correction else fit.selection.rule.validation_name
+    method = "weighted " * (fit.control.sigma is not None) + method
     text = f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen"
     if expected > validation:
         text += ", allowing for gaps in the control; "

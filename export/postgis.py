@@ -18,7 +18,8 @@ _LONGEST_NAME = 63  # Bytes. PostgreSQL cuts a longer name short.
 _FUNCTION = """\
 -- Written by ShiftFit. Needs PostGIS 3.4 or later. x is the easting; Z and M are kept.
 CREATE OR REPLACE FUNCTION {name}(geom geometry) RETURNS geometry
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 5000 AS $shiftfit$
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 5000
+SET search_path FROM CURRENT AS $shiftfit$
 BEGIN
   IF {source_srid} <> 0 AND ST_SRID(geom) NOT IN (0, {source_srid}) THEN
     RAISE EXCEPTION 'The geometry has SRID %, but the model takes {source_srid}', ST_SRID(geom);

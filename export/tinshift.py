@@ -30,7 +30,9 @@ def draft_tinshift(job: Job) -> Draft:
         'Use it as +proj=tinshift +file="path". It takes and gives easting, northing, whatever '
         "the CRSs' official order, and refuses points outside the hull."
     )
-    return Draft(text, error, usage)
+    folds = job.model.kind == "transformation" and job.model.inverse(0).has_folds
+    caveat = "The model folds over itself. There PROJ's inverse gives one of several sources."
+    return Draft(text, error, usage, (caveat,) * folds)
 
 
 def _document(job: Job) -> str:

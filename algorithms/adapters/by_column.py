@@ -13,11 +13,12 @@ from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
 from ...core.ahead import worked_ahead
 from ...core.arrays import Floats, Mask
 from .arrow import Column, read_batches, write_rows
+from .destinations import Staged
+from .file_sinks import driver_for, layer_options
 from .gdal_calls import configured, done, failing_as, made
 from .moving import Moving
-from .outputs import Staged
 from .run import features
-from .sinks import Sink, driver_for, layer_options
+from .sinks import Sink
 
 _SHAPEFILE = "ESRI Shapefile"
 _DRIVERS = ("GPKG", "FlatGeobuf", _SHAPEFILE)
@@ -64,6 +65,9 @@ class ColumnRoute:
         definitions, key = self._definitions, self.job.key
         if shown.fields().names() != [key] * bool(key) + [d.GetName() for d in definitions]:
             return False
+        # GDAL gives these names to its own columns in a batch.
+        if {"ogc_fid", "wkb_geometry"} & {d.GetName().lower() for d in definitions}:
+            return False
         # Arrow gives the codes of a domain as a dictionary, and older GDALs drop time zones.
         if any(d.GetDomainName() for d in definitions):
             return False
@@ -109,7 +113,7 @@ class ColumnRoute:
                 self.staged.place.layer,
                 osr.SpatialReference(job.frame.wkt) if job.frame.wkt else None,
                 ogr.GT_GetCollection(shape) if self._promotes else shape,
-                layer_options(driver_for(self.staged), job.fields.names(), job.key),
+                layer_options(self.staged, job.fields.names(), job.key),
             )
         )
         marks = [ogr.FieldDefn(job.mark_name, ogr.OFTInteger)] * job.mover.marks

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import compress, islice
+from itertools import compress
 
 from qgis.core import QgsFeature, QgsGeometry
 
 from ...core.wkb import Geometries
 from .moving import Moving
-from .run import features
+from .run import features, take
 
 _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 2000, 2**22
 
@@ -17,7 +17,7 @@ _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 2000, 2**22
 def move_features(job: Moving) -> None:
     """Write OUTPUT and SKIPPED."""
     sink = job.run.outputs.sink(
-        "OUTPUT", job.fields, job.source.wkbType(), job.frame, key=job.key, csv_geometry=True
+        "OUTPUT", job.fields, job.shape, job.frame, key=job.key, csv_geometry=True
     )
     skipped, geometry = job.open_skipped(), QgsGeometry()
     with features(job.source) as iterator:
@@ -44,7 +44,7 @@ def move_features(job: Moving) -> None:
 def _batches(iterator: Iterator[QgsFeature]) -> Iterator[tuple[list[QgsFeature], list[bytes]]]:
     """Features and their WKB. The size of each batch follows from the bytes in the last."""
     count = _FIRST_BATCH
-    while batch := list(islice(iterator, count)):
+    while batch := take(iterator, count):
         shapes = [feature.geometry().asWkb().data() for feature in batch]
         count = min(
             _BATCH_BYTES * count // (sum(map(len, shapes)) + 1) + 1, 4 * count, _MOST_FEATURES

@@ -8,9 +8,23 @@ from qgis.core import Qgis, QgsField
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
 if Qgis.QGIS_VERSION_INT >= 33800:
-    _TYPES = {str: QMetaType.Type.QString, float: QMetaType.Type.Double, int: QMetaType.Type.Int}
+    _TYPES = {
+        str: QMetaType.Type.QString,
+        float: QMetaType.Type.Double,
+        int: QMetaType.Type.Int,
+        dict: QMetaType.Type.QVariantMap,
+    }
 else:
-    _TYPES = {str: QVariant.String, float: QVariant.Double, int: QVariant.Int}
+    _TYPES = {str: QVariant.String, float: QVariant.Double, int: QVariant.Int, dict: QVariant.Map}
+
+
+WRITES_JSON = Qgis.QGIS_VERSION_INT >= 34000
+"""Whether QGIS can write a JSON field to a GeoPackage."""
+
+
+def is_nested(field: QgsField) -> bool:
+    """Whether a field holds JSON objects."""
+    return bool(field.type() == _TYPES[dict])
 
 
 def new_field(name: str, kind: type) -> QgsField:

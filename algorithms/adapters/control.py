@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,6 +66,10 @@ def read_control(run: Run, kind: str, progress: Progress) -> LayerControl:
         _frame(run, rows, "source", source) if kind != "curve" else Frame(),
         _frame(run, rows, "target", target) if kind == "transformation" else _unit(run),
     )
+    if target.is_shift and not frames.target.wkt:
+        # A shift is in the source's unit, though nothing says which datum it leads to.
+        unit = replace(frames.source, wkt="", code="", name="", north_first=False)
+        frames = replace(frames, target=unit)
     origins = {"Source": source.words(rows), "Target": target.words(rows)}
     origins.update({name.title(): _Side((index,)).words(rows) for name, index in extras.items()})
     run.info(
@@ -97,8 +101,7 @@ def _extra(run: Run, rows: Rows, name: str) -> int | None:
     parameter = f"{name.upper()}_FIELD"
     if given := run.value(parameter):
         return rows.require(given, parameter)
-    index = rows.find(name) if run.algorithm.parameterDefinition(parameter) else None
-    return index if index is not None and any(rows.texts(index)) else None
+    return rows.filled(name) if run.algorithm.parameterDefinition(parameter) else None
 
 
 def _named(run: Run, rows: Rows, *parameters: str, is_shift: bool = False) -> _Side | None:

@@ -121,6 +121,11 @@ def write_pairs(run: Run, pairs: Pairs, frames: Frames) -> None:
         {"id": str, **dict.fromkeys(numbers, float), "role": str, "src_crs": str, "dst_crs": str}
     )
     records = [frame.code or frame.wkt or None for frame in (frames.source, frames.target)]
+    staged = run.outputs.staged("OUTPUT")
+    if staged and staged.place.suffix == ".shp" and any(len(text or "") > 254 for text in records):
+        raise ShiftFitError(
+            "A shapefile's field cannot hold a CRS that has no code. Use a GeoPackage."
+        )
     roles = pairs.roles or ["control"] * len(pairs.ids)
     table = zip(pairs.ids, nullable(np.array(list(numbers.values())).T), roles)
     sink = run.outputs.sink("OUTPUT", fields, POINT, frames.source)

@@ -13,7 +13,7 @@ from ...core.errors import ShiftFitError
 from .gdal_calls import failing_as, made
 
 SIGNATURE = "Written by ShiftFit"
-"""The description of our layers in a GeoPackage. Only these are replaced without being named."""
+"""How the description of our layers in a GeoPackage begins. It goes on to name the output."""
 
 _CONTAINERS = (".gpkg", ".sqlite")
 _SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx")
@@ -58,7 +58,10 @@ class Place:
             return [self.path.with_suffix(suffix) for suffix in _SHAPEFILE]
         if self.suffix == ".csv":
             return [self.path.with_suffix(".csvt")]
-        return [Path(f"{self.path}{suffix}") for suffix in (".aux.xml", ".ovr", ".msk")]
+        worlds = [
+            self.path.with_suffix(suffix) for suffix in (".pgw", ".pngw") * (self.suffix == ".png")
+        ]
+        return worlds + [Path(f"{self.path}{suffix}") for suffix in (".aux.xml", ".ovr", ".msk")]
 
     def holds(self, path: Path) -> bool:
         """Whether `path` is this file or a part of it, under any name."""
@@ -68,8 +71,16 @@ class Place:
             for own in (self.path, *self.companions)
         )
 
-    def tables(self) -> dict[str, bool]:
-        """The tables of an existing container, in lower case, and whether ShiftFit wrote each."""
+    def sources(self) -> list[Place]:
+        """This file and, if it is a VRT, those that it draws on."""
+        if self.suffix != ".vrt":
+            return [self]
+        with failing_as(f"Cannot read {self.path}"):
+            paths = made(gdal.OpenEx(str(self.path))).GetFileList() or ()
+        return [self, *(Place(Path(path)) for path in paths)]
+
+    def tables(self) -> dict[str, str]:
+        """The tables of an existing container, in lower case, with their descriptions."""
         if not (self.is_container and self.path.is_file() and self.path.stat().st_size):
             return {}
         with failing_as(f"{self.path} exists, but its layers cannot be read. Choose another file"):
@@ -78,11 +89,11 @@ class Place:
             if self.suffix == ".gpkg":
                 query += " UNION ALL SELECT table_name, description FROM gpkg_contents"
             rows = made(dataset.ExecuteSQL(query))
-            found = {row.GetField(0).lower(): row.GetField(1) == SIGNATURE for row in rows}
+            found = {row.GetField(0).lower(): row.GetField(1) or "" for row in rows}
             dataset.ReleaseResultSet(rows)
-        return {name: ours for name, ours in found.items() if not name.startswith(_BOOKKEEPING)}
+        return {name: text for name, text in found.items() if not name.startswith(_BOOKKEEPING)}
 
-    def receive(self, staged: Path) -> bool:
+    def receive(self, staged: Path, signature: str) -> bool:
         """Move a finished file into place, or add its layer to the container that is there.
 
         Returns whether the file now holds other layers too.
@@ -95,7 +106,7 @@ class Place:
             with failing_as(f"Cannot add the layer '{self.layer}' to {self.path}"):
                 options = ["-overwrite", "-ds_transaction", "-gt", "unlimited"]
                 if self.suffix == ".gpkg":
-                    options += ["-lco", f"DESCRIPTION={SIGNATURE}"]
+                    options += ["-lco", f"DESCRIPTION={signature}"]
                 made(gdal.VectorTranslate(str(self.path), str(staged), options=options))
             return bool(others - {"layer_styles"})
         parts = list(staged.parent.iterdir())
@@ -105,6 +116,15 @@ class Place:
             if companion.name not in {part.name for part in parts}:
                 companion.unlink(missing_ok=True)
         return False
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A file being written at `path`, which will become `place`. `signature` names its output."""
+
+    path: Path
+    place: Place
+    signature: str
 
 
 def require_apart(name: str, place: Place, other_name: str, other: Place) -> None:
@@ -121,4 +141,14 @@ def require_apart(name: str, place: Place, other_name: str, other: Place) -> Non
     raise ShiftFitError(
         f"The output {name} and {other_name} are the same file, {place.path}, so one would "
         f"overwrite the other. Choose another path for {name}."
+    )
+
+
+def is_same_table(destination: str, source: str) -> bool:
+    """Whether a database destination may be the table that a layer reads."""
+    uris = QgsDataSourceUri(destination.split(":", 1)[-1].lstrip("/")), QgsDataSourceUri(source)
+    one, other = ((uri.database(), uri.schema() or "public", uri.table()) for uri in uris)
+    # A database that is not named may be any.
+    return (
+        bool(one[2]) and one[1:] == other[1:] and (one[0] == other[0] or not (one[0] and other[0]))
     )

@@ -9,6 +9,7 @@ from qgis.core import QgsCoordinateReferenceSystem
 
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
+from .gdal_calls import failing_as
 
 _UNITS = {"metre": "m", "meter": "m", "foot": "ft", "us survey foot": "US ft", "degree": "degrees"}
 _WKT2 = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
@@ -74,7 +75,13 @@ def is_same_crs(one: Frame, other: Frame) -> bool:
         "IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",
         "CRITERION=EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS",
     ]
-    return bool(_horizontal(one).IsSame(_horizontal(other), options))
+    a, b = _horizontal(one), _horizontal(other)
+    if a.IsSame(b, options):
+        return True
+    # Files rename the parts of a custom CRS, which leaves only its parameters to compare.
+    is_custom = not one.code and not other.code and bool(a.IsProjected() and b.IsProjected())
+    with failing_as("Cannot compare the CRSs"):
+        return is_custom and a.ExportToProj4() == b.ExportToProj4()
 
 
 def require_same_crs(own: Frame, expected: Frame, subject: str, side: str) -> None:

@@ -28,6 +28,17 @@ def failing_as(complaint: str) -> Iterator[None]:
 
 
 @contextmanager
+def overheard(level: int) -> Iterator[list[str]]:
+    """What GDAL says at some level in this block, which QGIS would pass over."""
+    messages: list[str] = []
+    gdal.PushErrorHandler(lambda kind, _, text: messages.append(text) if kind == level else None)
+    try:
+        yield messages
+    finally:
+        gdal.PopErrorHandler()
+
+
+@contextmanager
 def configured(options: Mapping[str, str]) -> Iterator[None]:
     """Set GDAL options for this block and this thread alone."""
     before = {key: gdal.GetThreadLocalConfigOption(key, None) for key in options}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
@@ -14,14 +15,9 @@ from ...core.mover import Mover
 from ...core.wording import counted, figure
 from .compat import new_field
 from .frames import frame_of, require_same_crs
+from .holding import MIXED, common_type, geometry_types, require_held
 from .run import Run
-from .sinks import LOST_CRS, Sink, loses_crs, unused_name
-
-_LOSSES = (
-    ("geometry", bool, (".xlsx", ".ods", ".dbf")),
-    ("arcs", QgsWkbTypes.isCurvedType, (".shp", ".geojson", ".json", ".kml", ".tab")),
-    ("M values", QgsWkbTypes.hasM, (".geojson", ".json", ".kml", ".tab", ".gml")),
-)
+from .sinks import Sink, unused_name
 
 
 def result_frame(run: Run, mover: Mover, own: Frame) -> Frame:
@@ -56,6 +52,7 @@ class Moving:
     mover: Mover
     source: QgsProcessingFeatureSource
     frame: Frame
+    shape: Any
     seen: int = 0
     outside: int = 0
     farthest: float = 0.0
@@ -70,14 +67,14 @@ class Moving:
                 "'Create points layer from table'."
             )
         frame = result_frame(run, mover, frame_of(source.sourceCrs()))
-        if staged and loses_crs(staged, frame):
-            raise ShiftFitError(f"{staged.place.path}: {LOST_CRS}")
-        for what, has, formats in _LOSSES:
-            if staged and has(source.wkbType()) and staged.place.suffix in formats:
-                raise ShiftFitError(
-                    f"{staged.place.path} cannot hold the layer's {what}. Use a GeoPackage."
-                )
-        return cls(run, mover, source, frame)
+        types = geometry_types(run, source)
+        if staged:
+            require_held(staged, frame, types, source.fields().names())
+        shape = common_type(types)
+        # A memory layer leaves its geometries as they are, and needs a type to be drawn.
+        if not staged and len(set(map(QgsWkbTypes.geometryType, types))) == 1 and shape == MIXED:
+            shape = source.wkbType()
+        return cls(run, mover, source, frame, shape)
 
     @property
     def mark_name(self) -> str:
@@ -121,11 +118,16 @@ class Moving:
         source = self.source
         frame = frame_of(source.sourceCrs())
         return self.run.outputs.sink(
-            "SKIPPED", source.fields(), source.wkbType(), frame, key=self.key, csv_geometry=True
+            "SKIPPED", source.fields(), self.shape, frame, key=self.key, csv_geometry=True
         )
 
     def conclude(self) -> None:
         """Fail or warn, if features lay outside."""
+        if not self.seen and self.source.featureCount() > 0:
+            raise ShiftFitError(
+                f"No feature of '{self.source.sourceName()}' can be read. Check its file, and load "
+                "it again."
+            )
         if not self.outside:
             return
         unit = self.mover.model.frames.source_unit

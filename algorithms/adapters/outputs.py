@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -20,22 +20,15 @@ from qgis.core import (
 
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
-from .destinations import Place, require_apart
+from .destinations import SIGNATURE, Place, Staged, is_same_table, require_apart
+from .file_sinks import sink_class
 from .frames import crs_of
-from .sinks import FileSink, ProviderSink, Sink
+from .sinks import ProviderSink, Sink
 
 if TYPE_CHECKING:
     from .run import Run
 
 Style = Callable[[QgsMapLayer], None]
-
-
-@dataclass(frozen=True)
-class Staged:
-    """A file being written at `path`, which will become `place`."""
-
-    path: Path
-    place: Place
 
 
 class Outputs:
@@ -52,7 +45,8 @@ class Outputs:
     def __enter__(self) -> None:
         try:
             for name, place in self._plan().items():
-                self._files[name] = Staged(_scratch_folder(name, place) / place.path.name, place)
+                path = _scratch_folder(name, place) / place.path.name
+                self._files[name] = Staged(path, place, self._signature(name))
         except BaseException:
             self._discard()
             raise
@@ -94,7 +88,9 @@ class Outputs:
             self.styles[name] = style
         staged = self._files.get(name)
         if staged:
-            sink: Sink = FileSink(self._run, staged, fields, geometry, frame, **file_options)
+            sink: Sink = sink_class(staged)(
+                self._run, staged, fields, geometry, frame, **file_options
+            )
         else:
             sink = ProviderSink(self._run, name, fields, geometry, crs_of(frame))
         self._sinks[name] = sink
@@ -105,6 +101,28 @@ class Outputs:
         for name, staged in self._files.items():
             require_apart(name, staged.place, what, Place(path))
 
+    def _signature(self, name: str) -> str:
+        return f"{SIGNATURE}: {self._run.algorithm.name()} {name}"
+
+    def _inputs(self) -> list[tuple[str, Place]]:
+        run = self._run
+        return [
+            (f"the input {definition.name()}", source)
+            for definition in run.algorithm.parameterDefinitions()
+            if (place := run.place(definition.name()))
+            for source in place.sources()
+        ]
+
+    def _require_other_table(self, name: str, destination: str) -> None:
+        run = self._run
+        for definition in run.algorithm.parameterDefinitions():
+            layer = run.layer(definition.name()) if definition.type() == "source" else None
+            if layer is not None and is_same_table(destination, layer.source()):
+                raise ShiftFitError(
+                    f"The output {name} would overwrite the table of {definition.name()}. Choose "
+                    "another table."
+                )
+
     def _plan(self) -> dict[str, Place]:
         """Settle where each file goes, and refuse what would destroy data."""
         run = self._run
@@ -113,20 +131,17 @@ class Outputs:
             for definition in run.algorithm.destinationParameterDefinitions()
             if (place := self._destination(definition))
         }
-        inputs = {
-            f"the input {definition.name()}": place
-            for definition in run.algorithm.parameterDefinitions()
-            if (place := run.place(definition.name()))
-        }
+        inputs = self._inputs()
         planned: dict[str, Place] = {}
         for name, place in asked.items():
-            for what, source in inputs.items():
+            for what, source in inputs:
                 require_apart(name, place, what, source)
             planned[name] = place
             if run.algorithm.parameterDefinition(name).type() == "sink":
                 shared = sum(other.holds(place.path) for other in asked.values()) > 1
                 planned[name] = replace(
-                    place, layer=place.layer or _layer_name(name, place, shared)
+                    place,
+                    layer=place.layer or _layer_name(name, place, shared, self._signature(name)),
                 )
             elif place.tables():
                 raise ShiftFitError(
@@ -140,7 +155,8 @@ class Outputs:
         run, name = self._run, definition.name()
         value = run.parameters.get(name)
         if not run.is_given(name):
-            if definition.flags() & definition.Flag.FlagOptional:
+            # A later step of a Processing model may need the model file, asked for or not.
+            if definition.flags() & definition.Flag.FlagOptional and name != "MODEL":
                 return None
             value = QgsProcessing.TEMPORARY_OUTPUT
         appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
@@ -160,6 +176,7 @@ class Outputs:
         if place is None and definition.type() != "sink":
             raise ShiftFitError(f"{name} must be a file, and '{value}' is none. Give a path.")
         if place is None:
+            self._require_other_table(name, str(value))
             self._providers.add(name)
         elif not place.suffix and definition.type() != "fileDestination":
             return replace(place, path=Path(f"{place.path}.{definition.defaultFileExtension()}"))
@@ -169,11 +186,17 @@ class Outputs:
         for name, sink in self._sinks.items():
             if identifier := sink.finish():
                 self.results[name] = identifier
+        for name in self._sinks.keys() & self._files.keys():
+            if not self._files[name].path.exists():
+                raise ShiftFitError(
+                    f"QGIS did not write {self._files[name].place.path}. Use a GeoPackage."
+                )
         written = {name: staged for name, staged in self._files.items() if staged.path.exists()}
         for name, staged in written.items():
             place = staged.place
             crowded = (
-                place.receive(staged.path) or (place.layer or place.path.stem) != place.path.stem
+                place.receive(staged.path, staged.signature)
+                or (place.layer or place.path.stem) != place.path.stem
             )
             suffix = f"|layername={place.layer}" if crowded and place.is_container else ""
             self.results[name] = f"{place.path}{suffix}"
@@ -201,15 +224,19 @@ class Outputs:
             shutil.rmtree(staged.path.parent, ignore_errors=True)
 
 
-def _layer_name(name: str, place: Place, shared: bool) -> str:
-    """The file's own name, unless that would replace a layer that the user did not name."""
+def _layer_name(name: str, place: Place, shared: bool, signature: str) -> str:
+    """The file's own name, unless that would replace a layer that the user did not mean."""
     tables = place.tables()
     tables.pop("layer_styles", None)
-    stem = place.path.stem
-    layer = name.lower() if shared else stem
-    if not shared and list(tables) == [stem.lower()]:
-        return stem
-    while not tables.get(layer.lower(), True):
+    layer = name.lower() if shared else place.path.stem
+    # To name a file of one layer is to mean that layer, unless it is another output of ours.
+    if (
+        not shared
+        and list(tables) == [layer.lower()]
+        and not tables[layer.lower()].startswith(SIGNATURE)
+    ):
+        return layer
+    while tables.get(layer.lower(), signature) != signature:
         layer = f"{layer}_{name.lower()}"
     return layer
 

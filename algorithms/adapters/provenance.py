@@ -59,7 +59,7 @@ def _arguments(run: Run) -> Iterator[str]:
         name, kind = definition.name(), definition.type()
         value: object
         if definition.isDestination():
-            staged = run.outputs.staged(name)
+            staged = run.outputs.staged(name) if run.is_given(name) else None
             value = staged and (
                 staged.place.path.name if kind != "sink" else f"{name.lower()}{staged.place.suffix}"
             )

@@ -10,7 +10,6 @@ from functools import reduce
 from pathlib import Path
 
 from osgeo import gdal
-from qgis.core import QgsRasterFileWriter
 
 from ...core.arrays import Floats, blocks
 from ...core.errors import ShiftFitError
@@ -22,6 +21,7 @@ from .run import Run
 
 FLOATS = (gdal.GDT_Float32, gdal.GDT_Float64)
 _WINDOW = 1024
+_LOSSLESS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".png": "PNG"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,12 @@ class Raster:
             dataset = made(gdal.Open(layer.source()))
         for path in dataset.GetFileList() or ():
             run.outputs.protect("the input INPUT", Path(path))
+        values = {repr(band.GetNoDataValue()) for band in bands_of(dataset)}
+        if len(values) > 1 or layer.dataProvider().userNoDataValues(1):
+            raise ShiftFitError(
+                "The raster's nodata differs between its bands, or is set only in the layer's "
+                "properties. Give the file one value with 'Translate (convert format)'."
+            )
         return cls(layer.source(), dataset, frame_of(layer.crs()))
 
     @property
@@ -91,7 +97,11 @@ def bands_of(dataset: gdal.Dataset) -> list[gdal.Band]:
 
 
 def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
-    """Give an output the input's colours, names, scales and nodata."""
+    """Give an output the input's colours, names, scales, nodata and metadata."""
+    for own, copy in zip([raster.dataset, *raster.bands], [output, *bands_of(output)]):
+        copy.SetMetadata(
+            {k: v for k, v in own.GetMetadata().items() if not k.startswith("STATISTICS_")}
+        )
     for own, band in zip(raster.bands, bands_of(output)):
         if own.GetColorTable():
             band.SetColorTable(own.GetColorTable())
@@ -130,9 +140,11 @@ def new_raster(
     path: Path, grid: Grid, frame: Frame, bands: int, data_type: int, options: list[str]
 ) -> Iterator[gdal.Dataset]:
     """A GeoTIFF to fill, which is converted afterwards if `path` asks for another format."""
-    driver = QgsRasterFileWriter.driverForExtension(path.suffix)
-    if driver in ("", "VRT"):
-        raise ShiftFitError(f"Cannot write a raster as {path.name}. Use .tif.")
+    driver = _LOSSLESS.get(path.suffix.lower())
+    if not driver:
+        raise ShiftFitError(
+            f"{path.name} may not keep every pixel. Write a .tif, and convert that."
+        )
     first = path if driver == "GTiff" else path.with_name(f"{path.name}.tif")
     tiff = gdal.GetDriverByName("GTiff")
     with failing_as(f"Cannot write {path.name}"):

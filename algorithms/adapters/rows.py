@@ -11,15 +11,16 @@ import numpy as np
 from qgis.core import QgsFields, QgsGeometry, QgsWkbTypes
 
 from ...core.arrays import Floats, Progress
-from ...core.control import MAX_POINTS, require_within_limit
+from ...core.control import read_role, require_within_limit
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
+from ...core.lists.cells import inspect_csv
 from ...core.lists.pairs import PointList
 from ...core.numerals import read_columns
 from ...core.wording import listed
 from .compat import as_text, is_null
 from .frames import frame_of
-from .run import Run, features
+from .run import Run, features, take
 
 _NOWHERE = (math.nan,) * 4
 
@@ -44,20 +45,20 @@ class Rows:
         types = QgsWkbTypes.GeometryType
         shapes = {types.PointGeometry: "point", types.LineGeometry: "line"}
         shape = shapes.get(QgsWkbTypes.geometryType(source.wkbType()), "")
-        attributes, ends, total = [], [], max(source.featureCount(), 1)
-        with features(source) as iterator:
-            for row, feature in enumerate(iterator):
-                if not row % 2000:
-                    progress(min(row / total, 1))
-                    require_within_limit(min(row, MAX_POINTS + 1))
-                attributes.append(feature.attributes())
-                if shape:
-                    ends.append(_ends(feature.geometry(), shape, row))
-        place = run.place(parameter)
+        attributes: list[list[Any]] = []
+        ends: list[tuple[float, ...]] = []
+        place, total = run.place(parameter), max(source.featureCount(), 1)
         semicolons = False
-        if place and place.suffix in (".csv", ".txt") and place.path.is_file():
-            with place.path.open("rb") as file:
-                semicolons = b";" in file.readline(4096)
+        if place and place.suffix == ".csv" and run.layer(parameter).providerType() == "ogr":
+            semicolons = inspect_csv(place.path, lambda _: run.check_cancel()) == ";"
+        with features(source) as iterator:
+            while batch := take(iterator, 2000):
+                progress(min(len(attributes) / total, 1))
+                if shape:
+                    numbered = enumerate(batch, len(attributes))
+                    ends += [_ends(feature.geometry(), shape, row) for row, feature in numbered]
+                attributes += [feature.attributes() for feature in batch]
+                require_within_limit(len(attributes))
         positions = np.array(ends).reshape(-1, 4).T
         frame = frame_of(source.sourceCrs())
         return cls(
@@ -92,8 +93,25 @@ class Rows:
             raise ShiftFitError(
                 f"The layer '{self.name}' holds no points. For lists, use 'Import control'."
             )
+        ids = self.texts(self.require(field or "", parameter))
+        sigma, role = self.filled("sigma"), self.filled("role")
         return PointList(
-            f"'{self.name}'", self.texts(self.require(field or "", parameter)), self.ends[:2]
+            f"'{self.name}'",
+            ids,
+            self.ends[:2],
+            None if sigma is None else self.numbers([sigma], ids)[sigma],
+            None
+            if role is None
+            else [read_role(*each).name for each in zip(self.texts(role), ids)],
+        )
+
+    def filled(self, name: str) -> int | None:
+        """The place of a field, unless it is missing or empty throughout."""
+        index = self.find(name)
+        return (
+            index
+            if index is not None and any(as_text(row[index]) for row in self.attributes)
+            else None
         )
 
     def numbers(self, indices: Sequence[int], ids: Sequence[str] | None) -> dict[int, Floats]:

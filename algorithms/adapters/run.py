@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from osgeo import gdal
 from qgis.core import (
+    QgsFeature,
     QgsFeatureIterator,
     QgsFeatureRequest,
     QgsProcessingAlgorithm,
@@ -29,6 +32,7 @@ from ...core.model_file import load_model
 from .compat import is_null
 from .destinations import Place
 from .frames import frame_of
+from .gdal_calls import overheard
 from .outputs import Outputs
 
 
@@ -78,7 +82,9 @@ class Run:
 
     def model(self) -> Model:
         """The model that MODEL names."""
-        return load_model(self.value("MODEL") or "")
+        if not self.is_given("MODEL"):
+            raise ShiftFitError("MODEL is not given. Choose the model file that a fit wrote.")
+        return load_model(self.value("MODEL"))
 
     def source(self, name: str = "INPUT") -> QgsProcessingFeatureSource:
         """The features of a layer parameter, with its selection, filter and unsaved edits."""
@@ -159,3 +165,12 @@ def features(
         yield iterator
     finally:
         iterator.close()
+
+
+def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:
+    """The next features. QGIS would end early, or skip geometry, where a file is damaged."""
+    with overheard(gdal.CE_Failure) as failures:
+        batch = list(islice(iterator, count))
+    if failures:
+        raise ShiftFitError(f"The input cannot be read whole: {failures[0]} Repair or restore it.")
+    return batch

@@ -63,14 +63,14 @@ def read_sheet(name: str, data: bytes, encoding: str | None, progress: Progress)
     if match is None:
         raise ShiftFitError(
             f"{name} is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
-            "Give its code page as ENCODING, such as cp1251 or gbk."
+            "Give a known code page as ENCODING, such as cp1251 or gbk."
         )
     text = str(match).replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a\x00")
     lines = text.split("\n", _MOST_LINES)
     if len(lines) > _MOST_LINES or max(map(len, lines)) > _LONGEST_LINE or "\x00" in text:
         raise ShiftFitError(
             f"{name} is no list of at most {MAX_POINTS:,} points: it is binary, or its lines are "
-            "too many or too long. Save it as text, with a point on each line."
+            "too many or too long. Save it as text, or give its ENCODING."
         )
     crs = ""
     for number, line in enumerate(lines[:_SNIFFED]):
@@ -86,6 +86,31 @@ def read_sheet(name: str, data: bytes, encoding: str | None, progress: Progress)
         if any(cells):
             rows.append((number, cells))
     return Sheet(name, rows, separator, crs)
+
+
+def inspect_csv(path: Path, progress: Progress) -> str:
+    """Refuse a CSV file from which GDAL would drop rows or cells unsaid. Returns its separator."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES)
+    if b'"' not in data:
+        data = b"\n".join(data[: 2**16].split(b"\n")[:-1]) if len(data) > 2**16 else data
+    sheet = (
+        read_sheet(path.name, data, "latin_1", progress)
+        if data.strip() and b"\0" not in data
+        else None
+    )
+    if not sheet or sheet.separator == " " or not sheet.rows:
+        return ""
+    width = len(sheet.rows[0][1])
+    for number, cells in sheet.rows:
+        if 1 < width < len(cells) and is_number(cells[width]):
+            raise ShiftFitError(
+                f"{path.name}, line {number} has {len(cells)} cells under a header of {width}. If "
+                "commas mark decimals, save it with semicolons; with a title, use 'Import control'."
+            )
+    return sheet.separator
 
 
 def _split(name: str, lines: list[str], separator: str) -> Iterator[Row]:

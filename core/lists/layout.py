@@ -9,7 +9,7 @@ from ..errors import ShiftFitError
 from ..numerals import is_number
 from ..wording import listed
 from .table import Table
-from .vocabulary import meaning
+from .vocabulary import meaning, puts_target_first
 
 PAIR = ("src", "dst")
 _WORDS = ("id", "src_x", "src_y", "dst_x", "dst_y", "sigma", "role", "enable", "-")
@@ -141,21 +141,51 @@ def _from_header(table: Table, sides: tuple[str, ...]) -> Layout | None:
         if index in axes:
             side = sides[0] if len(sides) == 1 else found.side or next(unsided, "")
             words[index] = f"{side}_{found.what}"
-        elif found.what not in ("x", "y", *words):
+        elif found.what == "id" or found.what not in ("x", "y", *words):
             words[index] = found.what
-    if "id" not in words:
-        texts = [
-            i for i, word in enumerate(words[: min(axes)]) if word == "-" and _may_be_ids(table, i)
-        ]
-        if texts:
-            words[max(texts, key=lambda index: len(set(table.column(index))))] = "id"
+    _settle_others(table, words, min(axes), is_join=len(sides) == 1)
     if not set(_needed(sides)) <= set(words):
+        return None
+    if len(spare) == 2 and any(puts_target_first(cells) for _, cells in table.skipped[:20]):
         return None
     unsure = {words[index][:3] for index, found in axes.items() if not found.is_sure}
     order = "usual" if unsure and "enable" not in words else "stated"
     if any(words.index(f"{side}_y") < words.index(f"{side}_x") for side in unsure):
         order = "open"
     return Layout(tuple(words), "the header", order)
+
+
+def _settle_others(table: Table, words: list[str], first_axis: int, is_join: bool) -> None:
+    """Choose the id among the columns that may be it, and find a status that is 1 or 0."""
+    names = [*(table.header or ()), *[""] * table.width]
+    words += ["-"] * (table.width - len(words))
+    ids = [index for index, word in enumerate(words) if word == "id"]
+    if len(ids) > 1:
+        counter = [str(number + 1) for number in range(len(table.rows))]
+        words[:] = ["-" if word == "id" else word for word in words]
+        ids = [index for index in ids if table.column(index) != counter] or ids[:1]
+    elif not ids:
+        unnamed = [i for i in range(first_axis) if words[i] == "-" and _may_be_ids(table, i)]
+        ids = sorted(unnamed, key=lambda index: -len(set(table.column(index))))
+    if len(ids) == 1 or (ids and not is_join):
+        words[ids[0]] = "id"
+    for index, word in enumerate(words):
+        is_status = names[index].lower() == "status" or (index, first_axis, table.width) == (
+            4,
+            0,
+            5,
+        )
+        if word == "-" and is_status and "enable" not in words and _is_switch(table.column(index)):
+            words[index] = "enable"
+        if word == "sigma" and re.search(r"[\W_][mc]m\b", names[index].lower()):
+            raise ShiftFitError(
+                f"In {table.sheet.name}, '{names[index]}' may not be in the unit of the "
+                "coordinates. Convert it, or leave it out with COLUMNS."
+            )
+
+
+def _is_switch(cells: list[str]) -> bool:
+    return {"1"} <= set(cells) <= {"0", "1"}
 
 
 def _may_be_ids(table: Table, index: int) -> bool:
@@ -184,7 +214,7 @@ def _from_format(table: Table, sides: tuple[str, ...]) -> Layout | None:
         )
     if table.is_cass:
         return layout("src_y src_x - dst_y dst_x", "the CASS format")
-    is_switch = len(numeric) > 4 and all(numeric) and {"1"} <= set(columns[4]) <= {"0", "1"}
+    is_switch = len(numeric) > 4 and all(numeric) and _is_switch(columns[4])
     if table.sheet.crs or table.sheet.name.lower().endswith(".points"):
         return (
             layout("dst_x dst_y src_x src_y" + " enable" * is_switch, "the QGIS format")
@@ -193,17 +223,21 @@ def _from_format(table: Table, sides: tuple[str, ...]) -> Layout | None:
         )
     if len(numeric) == 5 and is_switch:
         return layout("src_x src_y dst_x dst_y enable", "the GRASS format")
-    if len(numeric) == 4 and all(numeric) and not _counts_up(columns[0], columns[1]):
+    if len(numeric) == 4 and all(numeric) and not _is_one_list(columns):
         return layout("src_x src_y dst_x dst_y", "the ArcGIS format")
     if len(numeric) in (5, 7) and all(numeric[1:]):
         return replace(_guess(table, sides), origin="the CRS's area of use")
     return None
 
 
-def _counts_up(first: list[str], second: list[str]) -> bool:
-    """Whether the first of four columns looks like the ids of one list with heights."""
-    whole = [all(re.fullmatch("[0-9]{1,9}", cell) for cell in column) for column in (first, second)]
-    return whole[0] and not whole[1] and all(int(a) < int(b) for a, b in zip(first, first[1:]))
+def _is_one_list(columns: list[list[str]]) -> bool:
+    """Whether four columns look like id, two coordinates and height, rather than two pairs."""
+    whole = [all(re.fullmatch("[0-9]+", cell) for cell in column) for column in columns[:2]]
+    spans = []
+    for column in columns[:4]:
+        sizes = [float(found[0]) for cell in column if (found := re.match("-?[0-9]{1,15}", cell))]
+        spans.append(max(sizes, default=0) - min(sizes, default=0) + 1)
+    return (whole[0] and not whole[1]) or min(spans[1:3]) > 10 * max(spans[0], spans[3])
 
 
 def _guess(table: Table, sides: tuple[str, ...]) -> Layout:

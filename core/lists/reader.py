@@ -62,6 +62,12 @@ def read_pairs(
         for table, layout in zip(tables, layouts)
     ]
     warnings = [*filter(None, map(_skipped, tables)), *pairs.warnings]
+    warnings += [
+        f"The {name} lies far outside its CRS's area of use. Check the CRS and the order of x and "
+        "y."
+        for side, name, points in zip(PAIR, ("source", "target"), (pairs.source, pairs.target))
+        if miss(side, points) > _FAR
+    ]
     return replace(pairs, target_crs=sheets[-1].crs, notes=notes, warnings=warnings)
 
 

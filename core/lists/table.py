@@ -49,6 +49,7 @@ class Table:
         marked = [cells[0][:1] == "#" for _, cells in rows[:_SNIFFED] if _is_point(cells, numeric)]
         comment = _SLASHES if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
         is_point = [not comment.match(cells[0]) and _is_point(cells, numeric) for _, cells in rows]
+        _disown_titles_and_notes(rows, is_point, numeric, width, sheet.separator)
         if not any(is_point):
             raise ShiftFitError(
                 f"All coordinates in {sheet.name} are commented out. Remove the marks."
@@ -60,6 +61,8 @@ class Table:
             cells = row[1]
             if is_point[place] or (
                 not comment.match(cells[0])
+                and not (header and row[0] < header[0])
+                and not _is_prose(cells, sheet.separator)
                 and _is_broken(
                     cells, numeric, width, first < place < last, bool(header and row[0] > header[0])
                 )
@@ -118,6 +121,27 @@ def _is_point(cells: list[str], numeric: tuple[int, ...]) -> bool:
     """Whether a line has all the usual numbers but one, which may be an id or a slip."""
     found = sum(is_number(cells[index]) for index in numeric if index < len(cells))
     return found >= max(2, len(numeric) - 1) and not is_summary(cells[0])
+
+
+def _is_prose(cells: list[str], separator: str) -> bool:
+    """Whether spaces have parted a sentence with a date or a count in it, not a point."""
+    is_worded = separator == " " and len(cells) > 1 and all(cell.isalpha() for cell in cells[:2])
+    return is_worded and all(cell.isdigit() for cell in cells if is_number(cell))
+
+
+def _disown_titles_and_notes(
+    rows: list[Row], is_point: list[bool], numeric: tuple[int, ...], width: int, separator: str
+) -> None:
+    """Nothing above a header near the top is a point, nor is a sentence."""
+    for place, (_, cells) in enumerate(rows[:20]):
+        names = _names(cells, width)
+        if names_axes(names) and len(names) == width and not is_point[place]:
+            if sum(is_point[:place]) < min(3, sum(is_point[place:])):
+                is_point[:place] = [False] * place
+            break
+    if separator == " " and numeric[0] <= 1:
+        for place, (_, cells) in enumerate(rows):
+            is_point[place] = is_point[place] and not _is_prose(cells, separator)
 
 
 def _is_broken(

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _SIDES = {
-    "src": "src source from old pixel image local rel orig original alt start 1",
-    "dst": "dst dest destination target tgt to new map proj neu ziel 2",
+    "src": "src source from old pixel image local rel orig original alt start",
+    "dst": "dst dest destination target tgt to new map proj neu ziel",
 }
 _COMPASS = {
     "x": "e east easting eastings rechts rechtswert ost lon long lng longitude",
@@ -21,7 +21,7 @@ _OTHERS = {
     "role": "role",
     "enable": "enable enabled",
 }
-_SUMMARIES = frozenset({"total", "totals", "sum", "summe", "mean", "average"})
+_SUMMARIES = frozenset({"total", "totals", "sum", "summe", "mean", "average", "rms", "rmse"})
 
 
 def _by_word(groups: dict[str, str]) -> dict[str, str]:
@@ -31,8 +31,8 @@ def _by_word(groups: dict[str, str]) -> dict[str, str]:
 _SIDE_OF, _OTHER_OF = _by_word(_SIDES), _by_word(_OTHERS)
 _AXIS_OF = _by_word(_COMPASS) | {"x": "x", "y": "y"}
 _SIDE, _AXIS = "|".join(_SIDE_OF), "|".join(_AXIS_OF)
-_COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)")
-_UNIT = re.compile(r"[(\[].*|[ _](m|ft|deg|px)$")
+_COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)[0-9]?")
+_UNIT = re.compile(r"[(\[].*|[ _](?:m|ft|deg|px)$")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,12 @@ class Meaning:
 
 def meaning(name: str) -> Meaning | None:
     """What a column's name says, if it is known."""
-    word = re.sub(r"[\W_]", "", _UNIT.sub("", name[:80].strip().lower()))
+    name = name[:80].strip().lower()
+    word = re.sub(r"[\W_]", "", _UNIT.sub("", name))
+    # Brackets hold a unit, or the side.
+    noted = [w for w in re.findall("[a-z]+", "".join(_UNIT.findall(name))) if w in _SIDE_OF]
+    if word in _AXIS_OF and noted:
+        word += noted[0]
     if word in _OTHER_OF:
         return Meaning(_OTHER_OF[word])
     found = _COORDINATE.fullmatch(word)
@@ -69,3 +74,12 @@ def names_axes(names: Sequence[str]) -> bool:
 def is_summary(name: str) -> bool:
     """Whether a row's first cell shows it to be a spreadsheet's total, not a point."""
     return name.lower().rstrip(":") in _SUMMARIES
+
+
+def puts_target_first(names: Sequence[str]) -> bool:
+    """Whether a line names both sides, the target before the source."""
+    words = re.findall("[a-z]+", " ".join(names[:100]).lower())
+    return [_SIDE_OF[word] for word in words if word in _SIDE_OF and len(word) > 2] == [
+        "dst",
+        "src",
+    ]

@@ -154,3 +154,19 @@ def test_matching_pairs_by_id_and_lists_the_rest(repeats, ids):
         set() if repeats else {("2", "repeated")}
     )
     assert {(row["id"], row["reason"]) for row in records(result["UNMATCHED"])} == expected
+
+
+def test_a_file_without_an_extension_imports(tmp_path):
+    (tmp_path / "POINTS").write_text("1.5 2 3 4 1\n5 6 7 8 0\n")
+    assert run("importcontrol", FILE=tmp_path / "POINTS", OUTPUT=MEMORY)["PAIRS"] == 2
+
+
+def test_matching_takes_sigma_and_role_along():
+    layer = memory_layer(
+        "Point?field=id:int&field=sigma:double&field=role:string", [("POINT(1 2)", 7, 0.5, "Check")]
+    )
+    result = run(
+        "matchcontrol", SOURCE=layer, SOURCE_ID="id", TARGET=layer, TARGET_ID="id", OUTPUT=MEMORY
+    )
+    (pair,) = records(result["OUTPUT"])
+    assert (pair["role"], pair["sigma"]) == ("check", pytest.approx(0.5**0.5))

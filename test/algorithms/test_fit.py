@@ -188,6 +188,12 @@ def test_a_selection_is_respected():
         (lambda text: text, {"TARGET_X": "dst_x"}, "go together"),
         (lambda text: text.replace("3401000.0", "abc", 1), {}, "field 'src_x' of point 2 is 'abc'"),
         (lambda text: text.replace("3401000.0", "inf", 1), {}, "point 2 is 'inf'"),
+        (
+            lambda text: text.replace("\n3401000.0", '\n"3401000.0', 1),
+            {},
+            "line 3: a quotation mark",
+        ),
+        (lambda text: text.replace(".", ","), {}, "line 2 has 8 cells"),
         (lambda text: text, {"SOURCE_CRS": "EPSG:4326"}, "longitude and latitude"),
     ],
 )

@@ -132,3 +132,16 @@ def test_a_loaded_output_arrives_styled(destination, table, tmp_path):
     (layer,) = project.mapLayers().values()
     assert layer.renderer().type() == "RuleRenderer" and len(column(layer, "res")) == 50
     project.removeAllMapLayers()
+
+
+def test_another_output_of_ours_in_a_geopackage_is_kept(table, tmp_path):
+    run("fit", INPUT=table, SCORES=tmp_path / "job.gpkg")
+    run("fit", INPUT=table, HULL=tmp_path / "job.gpkg")
+    assert layers_in(tmp_path / "job.gpkg") == {"job": 9, "job_hull": 1}
+
+
+def test_the_file_behind_a_vrt_is_not_overwritten(table, tmp_path):
+    layer = f'<OGRVRTLayer name="in"><SrcDataSource>{table}</SrcDataSource></OGRVRTLayer>'
+    (tmp_path / "view.vrt").write_text(f"<OGRVRTDataSource>{layer}</OGRVRTDataSource>")
+    with pytest.raises(QgsProcessingException, match="overwrite"):
+        run("fit", INPUT=tmp_path / "view.vrt", SCORES=table)

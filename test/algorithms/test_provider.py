@@ -111,6 +111,8 @@ def test_the_shipped_models_run(name, settings, transforms, interface, installed
         d.name(): str(tmp_path / files[d.description()])
         for d in model.destinationParameterDefinitions()
     }
+    if settings:
+        outputs = {name: path for name, path in outputs.items() if not path.endswith(".json")}
     if interface == "modeler":
         processing.run(model, {**JOB, **settings, **outputs}, feedback=Log())
     else:

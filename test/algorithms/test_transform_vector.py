@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from osgeo import ogr
@@ -251,6 +253,7 @@ def test_selections_filters_and_unsaved_edits_are_respected(model, tmp_path):
     [
         ("Point", True, "out.gpkg", "without Z"),
         ("CompoundCurve", False, "out.shp", "cannot hold the layer's arcs"),
+        ("Point", False, "out.mif", "may not keep the coordinates"),
         ("Point", False, "out.geojson", "read back as EPSG:4326"),
     ],
 )
@@ -271,3 +274,87 @@ def test_a_cancel_leaves_nothing(model, tmp_path):
     with pytest.raises(QgsProcessingException, match="Cancelled"):
         run("transformvector", Log(10), INPUT=source, MODEL=model, OUTPUT=tmp_path / "out.gpkg")
     assert set(tmp_path.iterdir()) == {model, source}
+
+
+@pytest.mark.parametrize("subset", ["", "|subset=fid > 0"])
+def test_a_layer_of_mixed_types_keeps_each_geometry_as_it_is(subset, model, tmp_path):
+    shapes = [
+        f"LINESTRING({A},{B})",
+        f"LINESTRING Z({A} 1,{B} 2)",
+        f"LINESTRING M({A} 3,{B} 4)",
+        f"POINT({A})",
+    ]
+    package = ogr.GetDriverByName("GPKG").CreateDataSource(str(tmp_path / "in.gpkg"))
+    layer = package.CreateLayer("in")
+    for wkt in shapes:
+        feature = ogr.Feature(layer.GetLayerDefn())
+        feature.SetGeometry(ogr.CreateGeometryFromWkt(wkt))
+        layer.CreateFeature(feature)
+    del layer, package
+    job = {"INPUT": f"{tmp_path / 'in.gpkg'}{subset}", "MODEL": model}
+    package = ogr.Open(run("transformvector", **job, OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
+    types = [feature.geometry().GetGeometryType() for feature in package.GetLayer(0)]
+    assert types == [ogr.CreateGeometryFromWkt(wkt).GetGeometryType() for wkt in shapes]
+    with pytest.raises(QgsProcessingException, match="mixed geometry types"):
+        run("transformvector", **job, OUTPUT=tmp_path / "out.shp")
+
+
+@pytest.mark.parametrize("name", ["OGC_FID", "wkb_geometry"])
+def test_fields_named_like_gdals_own_columns_survive(name, model, tmp_path):
+    layer = memory_layer(
+        f"Point?crs=EPSG:2393&field={name}:int", [(f"POINT({A})", 9), (f"POINT({B})", 2)]
+    )
+    result = run(
+        "transformvector",
+        INPUT=save(layer, tmp_path / "in.fgb"),
+        MODEL=model,
+        OUTPUT=tmp_path / "out.fgb",
+    )
+    assert column(result["OUTPUT"], name) == [9, 2]
+
+
+@pytest.mark.parametrize("destination", ["out.gpkg", "out.sqlite"])
+@pytest.mark.parametrize("part", [".dbf", ".shp", ".fgb"])
+def test_a_file_cut_short_is_an_error(part, destination, model, tmp_path):
+    source = save(
+        layer_of("Point", [f"POINT({A})"] * 400), tmp_path / f"in{part.replace('dbf', 'shp')}"
+    )
+    data = source.with_suffix(part).read_bytes()
+    source.with_suffix(part).write_bytes(data[: len(data) * 3 // 4])
+    with pytest.raises(QgsProcessingException):
+        run("transformvector", INPUT=source, MODEL=model, OUTPUT=tmp_path / destination)
+    assert not (tmp_path / destination).exists()
+
+
+def test_nested_json_survives_as_json(model, tmp_path):
+    geometry = {"type": "Point", "coordinates": [float(v) for v in A.split()]}
+    crs = {"type": "name", "properties": {"name": "EPSG:2393"}}
+    feature = {"type": "Feature", "properties": {"t": {"a": [1]}}, "geometry": geometry}
+    (tmp_path / "in.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "crs": crs, "features": [feature]})
+    )
+    (value,) = column(
+        run(
+            "transformvector",
+            INPUT=tmp_path / "in.geojson",
+            MODEL=model,
+            OUTPUT=tmp_path / "out.fgb",
+        )["OUTPUT"],
+        "t",
+    )
+    assert json.loads(value) == {"a": [1]}
+
+
+def test_the_inverse_takes_back_a_file_in_a_custom_crs(tmp_path):
+    model = saved(
+        exact_model(frames=frames(target="PROJ:+proj=aeqd +lat_0=48.8 +lon_0=2.3 +ellps=GRS80")),
+        tmp_path,
+    )
+    there = run(
+        "transformvector",
+        INPUT=layer_of("Point", [f"POINT({A})"]),
+        MODEL=model,
+        OUTPUT=tmp_path / "o.shp",
+    )
+    back = run("transformvector", INPUT=there["OUTPUT"], MODEL=model, INVERSE=True, OUTPUT=MEMORY)
+    assert vertices(back["OUTPUT"])[0, :2] == pytest.approx(ORIGIN + 100, abs=1e-6)

@@ -60,6 +60,10 @@ def comma(value):
         f"# comment\n{HEADER}# 99,1,2,3,4\n{ROWS}",
         f"sep=;\n{CLEAN.replace(',', ';')}",
         HEADER.upper() + ROWS,
+        f"Job 17 2024 05 12\nSurvey of 12 05 2024\n{CLEAN.replace(',', ' ')}Checked on 12 05 "
+        "2024\n",
+        f"{CLEAN}RMS,0.01,0.02,0.01,0.02\n",
+        "id,x,y,x1,y1\n" + ROWS,
         "Point No,Old East (m),Old North (m),New East (m),New North (m)\n" + ROWS,
         "Link,X Source,Y Source,X Map,Y Map\n" + ROWS,
     ],
@@ -94,6 +98,18 @@ def test_no_line_is_dropped_silently():
             [1.5, 2, 3, 4],
             ["control", "off"],
         ),
+        (
+            "POINTS",
+            "# image target status\n#  east north east north (1=ok)\n1.5 2 3 4 1\n5 6 7 8 0\n",
+            [1.5, 2, 3, 4],
+            ["control", "off"],
+        ),
+        (
+            "a.csv",
+            "id,E (new),N (new),E (old),N (old),status\n1,1,2,3,4,0\n2,5,6,7,8,1\n",
+            [3, 4, 1, 2],
+            ["off", "control"],
+        ),
         ("cass.txt", "1.5,2,0:3,4,0\n5,6,0:7,8,0\n", [2, 1.5, 4, 3], None),
     ],
 )
@@ -126,6 +142,11 @@ def test_two_lists_are_joined_by_id_and_the_rest_is_named():
     }
 
 
+def test_lists_are_joined_by_name_and_not_by_a_row_counter():
+    pairs = read("No,Name,E,N\n1,A,1,1\n2,B,2,2\n", "No,Name,E,N\n1,B,20,20\n2,A,10,10\n")
+    assert (pairs.ids, pairs.target[0].tolist()) == (["A", "B"], [10, 20])
+
+
 def test_an_empty_cell_is_kept_as_incomplete():
     pairs = read(CLEAN.replace("160767.714,-58388.64", ","))
     assert (len(pairs.ids), pairs.complete) == (4, 3)
@@ -142,6 +163,10 @@ def test_an_empty_cell_is_kept_as_incomplete():
         (CLEAN.replace("10.10", '"10.10'), None, "line 3: a quotation mark"),
         ("1 100.5 200.5 10.1\n2 101.5 202.5 10.3\n", None, "Give COLUMNS"),
         ("#DIV/0! 2 3 4\n5.5 6 7 8\n9.5 6 7 8\n", None, "line 1, src_x is '#DIV/0!'"),
+        ("10.10 5100.5 7200.5 10.1\n3.2 5901.5 7802.5 10.3\n", None, "Give COLUMNS"),
+        (",Target,,Source,\nid,E,N,E,N\n" + ROWS, None, "Give COLUMNS"),
+        ("id,E,N,E,N,Sigma (mm)\n1,2,3,4,5,6\n", None, "unit of the coordinates"),
+        ("id;E;N;E;N\nA;120.125;340.250;501.201,25;6.003.400,50\n", None, "decimals or thousands"),
         (ROWS, "id,src_x,src_y,dst_x", "dst_y is missing"),
         (ROWS, "id,-,src_x,src_y,dst_x,dst_y", "names 6 columns"),
         ("", None, "no lines of coordinates"),

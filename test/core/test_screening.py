@@ -78,7 +78,8 @@ def test_distortion_that_neighbours_share_is_no_blunder():
     source, target = control(300)
     near = np.argsort(np.hypot(*(source - ORIGIN - 500).T))[:5]
     target[near] += (0.25, 0.1)
-    assert fit_transformation(source, target).excluded == []
+    fit = fit_transformation(source, target)
+    assert fit.excluded == [] and str(near[0] + 1) in findings(fit)["large_errors"]
 
 
 def test_at_most_a_fifth_is_excluded():
@@ -144,3 +145,30 @@ def test_real_blunders_are_found_and_real_marks_are_kept(shared, name):
         found += len({"1", "2", "3"} & set(fit_transformation(sources[rows], target).excluded))
         lost += len(clean.excluded)
     assert found / 300 >= 0.95 and lost / 5000 <= 0.005
+
+
+@pytest.mark.parametrize("spoil", [lambda t: t + 1000, lambda t: t[:, ::-1], lambda t: 0 * t])
+def test_neighbours_that_share_an_absurd_error_are_blunders(spoil):
+    source, target = control()
+    near = np.sort(np.argsort(np.hypot(*(source - source[20]).T))[:3])
+    target[near] = spoil(target[near].copy())
+    assert fit_transformation(source, target).excluded == [str(row + 1) for row in near]
+
+
+def test_adjacent_missing_value_codes_in_a_curve_are_blunders():
+    x = np.arange(20.0)
+    assert fit_curve(x, np.where((x == 5) | (x == 6), -9999, 2 * x + noise(20))).excluded == [
+        "6",
+        "7",
+    ]
+
+
+def test_the_steep_end_of_an_exact_curve_is_kept():
+    assert fit_curve(range(30), np.sqrt(range(30))).excluded == []
+
+
+def test_a_surfaces_position_far_astray_is_a_blunder():
+    points = scattered(40)
+    values = height(points) + noise(40, 0.002)
+    points[9, 0] += 1e5
+    assert fit_surface(points, values).excluded == ["10"]

@@ -8,7 +8,18 @@ from scipy import stats
 from shiftfit.core import Frame, Frames, ShiftFitError, fit_surface, fit_transformation
 from shiftfit.core.distributions import f_quantile, f_tail
 from shiftfit.core.verdict import parameter_lines
-from support.truth import ORIGIN, bend, control, design, findings, height, noise, rmse, scattered
+from support.truth import (
+    ORIGIN,
+    bend,
+    control,
+    design,
+    findings,
+    height,
+    noise,
+    rippled,
+    rmse,
+    scattered,
+)
 
 DEGREES = Frame(unit="degrees", geographic=True)
 METRES, FEET = Frame(unit="m", unit_size=1), Frame(unit="ft", unit_size=0.3048)
@@ -133,7 +144,7 @@ def test_longitude_and_latitude_are_judged_in_metres():
         source, source + errors / [55_700, 111_400], frames=Frames(DEGREES, DEGREES)
     )
     assert fit.validation_rmse == pytest.approx(rmse(errors), rel=0.02)
-    assert fit.model.frames.error_unit == "m"
+    assert fit.model.frames.error_unit == "m" and fit.scores[1].val_rmse > 0.1
     assert all("degrees" in score.status for score in fit.scores[1:3])
 
 
@@ -141,3 +152,38 @@ def test_control_across_the_180th_meridian_is_refused():
     source = np.array([(179.5, -17), (-179.5, -17), (179.8, -16), (-179.9, -16.4)])
     with pytest.raises(ShiftFitError, match="180th meridian"):
         fit_transformation(source, source, frames=Frames(DEGREES, DEGREES))
+
+
+@pytest.mark.parametrize("correction", ["smooth", "exact"])
+def test_repeats_a_millimetre_apart_do_not_flatter_a_correction(correction):
+    source, target = rippled(60)
+    once = fit_transformation(source, target, correction=correction)
+    source, target = (
+        np.r_[side, side + noise((60, 2), 1e-3, seed)] for seed, side in enumerate((source, target))
+    )
+    twice = fit_transformation(source, target, correction=correction)
+    assert twice.validation_rmse == pytest.approx(once.validation_rmse, rel=0.1)
+    assert (np.abs(twice.model.transform(source) - target).max() < 1e-7) == (correction == "exact")
+
+
+def test_scattered_fixes_of_one_target_are_one_mark():
+    corners = scattered(4).repeat(10, 0)
+    assert (
+        max(s.n_terms for s in fit_transformation(corners + noise((40, 2), 20), corners).scores)
+        == 3
+    )
+
+
+def test_precise_points_in_one_corner_do_not_pass_the_whole_site():
+    source = np.r_[scattered(14), ORIGIN + (scattered(6) - ORIGIN) / 100]
+    sigma = np.r_[[0.5] * 14, [0.002] * 6]
+    fit = fit_transformation(
+        source, source + sigma[:, None] * noise((20, 2), 1), sigma=sigma, tolerance=0.02
+    )
+    assert fit.validation_rmse < 0.02 < fit.expected_rmse and not fit.passed
+    assert "uneven_weights" in findings(fit)
+
+
+def test_masked_values_are_missing():
+    values = np.ma.masked_equal([1.0, 1, -9999, 1, 1], -9999)
+    assert fit_surface(scattered(5), values).points.role_names[2] == "incomplete"

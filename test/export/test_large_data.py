@@ -1,7 +1,9 @@
 import io
+import os
 
 import numpy as np
 import pytest
+from qgis.core import QgsProcessingException
 
 from shiftfit.core import fit_transformation
 from shiftfit.export import export_model
@@ -90,3 +92,21 @@ def test_the_dask_recipe_equals_transformvector(tmp_path):
     dd.from_pandas(pd.DataFrame(POINTS, columns=["x", "y"]), 5).to_parquet(tmp_path / "points")
     run_python(code_blocks(PAGE, "python")[0], tmp_path)
     assert (pd.read_parquet(tmp_path / "points_new").sort_index().to_numpy() == expected).all()
+
+
+def test_an_input_table_is_not_overwritten(tmp_path):
+    psql(
+        f"CREATE TABLE marks AS SELECT 1 AS id, 'SRID=2393;POINT({X} {Y})'::geometry(Point, 2393) "
+        "AS geom"
+    )
+    uri = (
+        f"postgres://dbname='postgres' host='{os.environ['PGHOST']}' key='id' "
+        'table="public"."marks" (geom)'
+    )
+    model = saved(exact_model(frames=frames()), tmp_path)
+    with pytest.raises(QgsProcessingException, match="overwrite the table"):
+        run("transformvector", INPUT=uri, MODEL=model, OUTPUT=uri)
+    run("transformvector", INPUT=uri, MODEL=model, OUTPUT=uri.replace("marks", "moved"))
+    assert (
+        psql("SELECT ST_SRID(marks.geom), ST_SRID(moved.geom) FROM marks, moved") == "2393|3067\n"
+    )

@@ -1,0 +1,82 @@
+"""What a moved layer's geometries are, and whether its destination can hold them unchanged."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from osgeo import gdal, ogr
+from qgis.core import QgsProcessingFeatureSource, QgsWkbTypes
+
+from ...core.errors import ShiftFitError
+from ...core.frame import Frame
+from ...core.wording import listed
+from .destinations import Staged
+from .file_sinks import LOST_CRS, has_z_or_m, loses_crs
+from .gdal_calls import failing_as, made
+from .run import Run, features, take
+
+MIXED = QgsWkbTypes.Type.Unknown
+
+# What each format lacks. Those not listed round or reproject coordinates, or invent some.
+_LACKS: dict[str, tuple[str, ...]] = {
+    ".gpkg": (),
+    ".sqlite": (),
+    ".fgb": ("mixed dimensions",),
+    ".csv": ("mixed dimensions", "field WKT"),
+    ".shp": ("arcs", "mixed geometry types"),
+    ".geojson": ("arcs", "M values", "mixed dimensions"),
+    ".gml": ("M values", "mixed dimensions"),
+}
+
+
+def require_held(staged: Staged, frame: Frame, types: set[Any], names: list[str]) -> None:
+    """Refuse a file that would lose part of a layer."""
+    path, suffix = staged.place.path, staged.place.suffix
+    if suffix not in _LACKS:
+        raise ShiftFitError(
+            f"{path} may not keep the coordinates as they are. Use "
+            f"{listed(list(_LACKS)).replace(' and ', ' or ')}."
+        )
+    if loses_crs(staged, frame):
+        raise ShiftFitError(f"{path}: {LOST_CRS}")
+    has = {
+        "arcs": any(map(QgsWkbTypes.isCurvedType, types)),
+        "M values": any(map(QgsWkbTypes.hasM, types)),
+        "mixed geometry types": common_type(types) == MIXED,
+        "mixed dimensions": common_type(types) == MIXED and any(map(has_z_or_m, types)),
+        "field WKT": "wkt" in map(str.lower, names),  # It would be read as the geometry.
+    }
+    for what in _LACKS[suffix]:
+        if has[what]:
+            raise ShiftFitError(f"{path} cannot hold the layer's {what}. Use a GeoPackage.")
+
+
+def common_type(types: set[Any]) -> Any:
+    """The layer type that holds geometries of all these types without changing their vertices."""
+    wide = types if len(types) == 1 else set(map(QgsWkbTypes.multiType, types))
+    return next(iter(wide)) if len(wide) == 1 else MIXED
+
+
+def geometry_types(run: Run, source: QgsProcessingFeatureSource) -> set[Any]:
+    """The types in a layer. Where a file declares none, QGIS's is a guess from its first rows."""
+    types = set()
+    if not _is_declared(run):
+        with features(source) as iterator:
+            while batch := take(iterator, 2000):
+                run.check_cancel()
+                types |= {
+                    feature.geometry().wkbType() for feature in batch if feature.hasGeometry()
+                }
+    return types or {source.wkbType()}
+
+
+def _is_declared(run: Run) -> bool:
+    layer, place = run.layer(), run.place("INPUT")
+    if layer is None or layer.providerType() != "ogr" or not place or not place.path.is_file():
+        return True
+    if layer.dataProvider().storageType() not in ("GPKG", "FlatGeobuf"):
+        return place.suffix == ".shp"
+    with failing_as(f"Cannot read {place.path}"):
+        dataset = made(gdal.OpenEx(str(place.path), gdal.OF_VECTOR))
+        own = dataset.GetLayerByName(place.layer) if place.layer else dataset.GetLayer(0)
+        return bool(ogr.GT_Flatten(made(own).GetGeomType()) != ogr.wkbUnknown)
