@@ -6,8 +6,8 @@ Callers give and get one row a point, (n, 2). Inside the engine an array has one
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Callable
+from collections.abc import Iterator, Sequence
+from typing import Callable, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+Item = TypeVar("Item")
 
 Progress = Callable[[float], None]
 """Is told the fraction done, and cancels the work by raising."""
@@ -32,6 +34,13 @@ def unwatched(fraction: float) -> None:
 def stage(progress: Progress, start: float, end: float) -> Progress:
     """The `Progress` of a step that fills the range from `start` to `end` of a larger job."""
     return lambda fraction: progress(start + (end - start) * fraction)
+
+
+def watched(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    """The items of a long list, with progress."""
+    for block in blocks(len(items), 20_000):
+        progress(block.start / len(items))
+        yield from items[block]
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:

@@ -79,6 +79,7 @@ def _fit(
 def fit_control(control: Control, options: Options, progress: Progress = unwatched) -> Fit:
     """Run the whole job on validated control."""
     everyone = _network(control, options)
+    progress(0)
     screening = screen(everyone, max(options.max_degree, 6), stage(progress, 0, 0.1))
     worst = screening.blunders[: everyone.size // _MOST_EXCLUDED]
     sound = everyone.part(np.delete(np.arange(everyone.size), worst)) if len(worst) else everyone

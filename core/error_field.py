@@ -190,7 +190,11 @@ class ErrorField:
         whole = len(marks) == len(correction.weights) and self.model.name.startswith("polynomial")
         degree = trend.degree if whole else 0
         whitener = Whitener.of(covariance, known, correction.weights[marks], progress)
-        explained = whitener.whiten(covariance.between(known, correction.flatten(places)))
+        explained = np.empty((len(marks), places.shape[1]))
+        for block in blocks(places.shape[1], 2**21 // len(marks)):
+            progress(1)
+            signal = covariance.between(known, correction.flatten(places[:, block]))
+            explained[:, block] = whitener.whiten(signal)
         design = whitener.whiten(trend.basis.design(correction.positions[:, marks], degree).T)
         unmet = trend.basis.design(places, degree) - design.T @ explained
         return explained, np.asarray(np.linalg.solve(qr_triangle(design).T, unmet))

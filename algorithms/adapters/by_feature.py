@@ -16,11 +16,12 @@ _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 2000, 2**22
 
 def move_features(job: Moving) -> None:
     """Write OUTPUT and SKIPPED."""
-    sink = job.run.outputs.sink(
-        "OUTPUT", job.fields, job.shape, job.frame, key=job.key, csv_geometry=True
-    )
-    skipped, geometry = job.open_skipped(), QgsGeometry()
+    # While QGIS writes SpatiaLite, it cannot open a GeoPackage, so the input is opened first.
     with features(job.source) as iterator:
+        sink = job.run.outputs.sink(
+            "OUTPUT", job.fields, job.shape, job.frame, key=job.key, csv_geometry=True
+        )
+        skipped, geometry = job.open_skipped(), QgsGeometry()
         for batch, shapes in _batches(iterator):
             moved, reach = job.mover.move(Geometries.join(shapes))
             outside = job.tally(reach)

@@ -53,7 +53,8 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
     if pairs:
         return pairs, frames
     columns = run.value("COLUMNS")
-    return read_pairs(sheets, columns, lambda side, points: _miss(by_side[side], points)), frames
+    progress = run.stage(0.4, 0.7)
+    return read_pairs(sheets, columns, lambda side, xy: _miss(by_side[side], xy), progress), frames
 
 
 def _sheet(run: Run, path: Path) -> Sheet:

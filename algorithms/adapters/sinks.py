@@ -33,11 +33,13 @@ def unused_name(name: str, taken: Collection[str], prefix: str = "", suffix: str
 class Sink:
     """Takes features until it is finished or closed."""
 
+    _run: Run
     _target: Any = None
     _name = ""
 
     def add(self, features: list[QgsFeature]) -> None:
         """Write features."""
+        self._run.check_cancel()
         outcome = self._target.addFeatures(features, QgsFeatureSink.Flag.FastInsert)
         if not (outcome[0] if isinstance(outcome, tuple) else outcome):
             raise self._failure()
@@ -70,7 +72,7 @@ class ProviderSink(Sink):
         geometry: Any,
         crs: QgsCoordinateReferenceSystem,
     ) -> None:
-        self._name = name
+        self._run, self._name = run, name
         temporary = {name: QgsProcessing.TEMPORARY_OUTPUT}
         parameters = run.parameters if run.is_given(name) else temporary
         self._open = partial(

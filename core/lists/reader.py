@@ -8,7 +8,7 @@ from typing import Callable
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Progress, unwatched
 from ..control import read_role
 from ..errors import ShiftFitError
 from ..numerals import read_columns
@@ -30,15 +30,17 @@ def read_pairs(
     sheets: Sequence[Sheet],
     columns: str | None = None,
     miss: AreaTest = lambda side, points: 0.0,
+    progress: Progress = unwatched,
 ) -> Pairs:
     """Read pairs from one sheet, or from a source and a target list joined by id."""
-    tables = [Table.of(sheet) for sheet in sheets]
+    tables = [Table.of(sheet, progress) for sheet in sheets]
     sides = [PAIR] if len(tables) == 1 else [PAIR[:1], PAIR[1:]]
     if columns:
         parts = [columns] if len(tables) == 1 else split_columns(columns)
         layouts = list(map(stated, tables, parts, sides))
     else:
         layouts = list(map(inferred, tables, sides))
+    progress(1)
     lists = {
         side: points for t, layout in zip(tables, layouts) for side, points in _lists(t, layout)
     }

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from ..arrays import Progress, watched
 from ..control import require_within_limit
 from ..errors import ShiftFitError
 from ..numerals import is_missing, is_number
@@ -31,7 +32,7 @@ class Table:
     is_cass: bool
 
     @classmethod
-    def of(cls, sheet: Sheet) -> Table:
+    def of(cls, sheet: Sheet, progress: Progress) -> Table:
         """Find the points."""
         rows, is_cass = _without_colons(sheet.rows)
         shapes = Counter(
@@ -48,7 +49,10 @@ class Table:
         # Where most points start with '#', that is part of their ids.
         marked = [cells[0][:1] == "#" for _, cells in rows[:_SNIFFED] if _is_point(cells, numeric)]
         comment = _SLASHES if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
-        is_point = [not comment.match(cells[0]) and _is_point(cells, numeric) for _, cells in rows]
+        is_point = [
+            not comment.match(cells[0]) and _is_point(cells, numeric)
+            for _, cells in watched(rows, progress)
+        ]
         _disown_titles_and_notes(rows, is_point, numeric, width, sheet.separator)
         if not any(is_point):
             raise ShiftFitError(

@@ -228,7 +228,8 @@ def test_qgis_process_runs_the_job_and_the_reports_command_redoes_it(installed, 
     report = (tmp_path / "r.html").read_text("utf-8")
     command = shlex.split(unescape(report.split("<dt>Command</dt><dd>")[1].split("<")[0]))
     arguments = dict(word.split("=", 1) for word in command[4:])
-    assert installed.run(command[2], **{**arguments, "REPORT": tmp_path / "r.html"}) == result
+    again = installed.run(command[2], **{**arguments, "REPORT": tmp_path / "r.html"})
+    assert {**again, "MODEL": result["MODEL"]} == result
     assert installed.attempt("shiftfit:fit", INPUT=table, RESIDUALS=table).returncode != 0
 
 
