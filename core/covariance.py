@@ -142,20 +142,27 @@ def estimate(data: Observations, terms: list[int], progress: Progress) -> list[E
     groups, values = _groups(data.positions), len(data.values)
     extent = float(np.hypot(*np.ptp(data.positions, axis=1)))
     spacing = extent / math.sqrt(len(data.weights))
-    steps = math.ceil(math.log2(8 * extent / spacing)) + 1
-    grid = [
-        Covariance(smoothness, length)
-        for smoothness in SMOOTHNESS
-        for length in np.geomspace(spacing / 2, 4 * extent, steps).tolist()
-    ]
     best: list[tuple[float, float, _Spectrum | None]] = [(math.inf, 0, None)] * len(terms)
-    for done, covariance in enumerate(grid):
-        progress(done / len(grid))
+    tried: set[Covariance] = set()
+
+    def attempt(covariance: Covariance) -> None:
+        if covariance in tried:
+            return
+        tried.add(covariance)
+        progress(min(len(tried) / 25, 1))
         spectrum = _Spectrum.of(covariance, data, groups)
         for noise in _NOISES.tolist():
             for place, deviance in enumerate(spectrum.deviance(noise, values, terms)):
                 if deviance < best[place][0]:
                     best[place] = deviance, noise, spectrum
+
+    # Lengths a factor of four apart, from the marks' spacing to past their extent; then closer.
+    for smoothness in SMOOTHNESS:
+        for power in range(math.ceil(math.log(2 * extent / spacing, 4)) + 1):
+            attempt(Covariance(smoothness, spacing * 4**power))
+    for winner in [spectrum.covariance for *_, spectrum in best if spectrum]:
+        for factor in (0.5, 2):
+            attempt(replace(winner, length=winner.length * factor))
     return [
         spectrum.estimate(noise, values, k)
         for k, (_, noise, spectrum) in zip(terms, best)

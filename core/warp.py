@@ -42,7 +42,7 @@ class Mesh:
         rows = self.nodes.reshape(-1, self.nodes.shape[2]).T
         along = np.vander(np.linspace(-1, 1, len(rows)), 3)
         stray = np.abs(rows - along @ np.linalg.lstsq(along, rows, rcond=None)[0]).max()
-        return self.tolerance / 3 if stray < self.tolerance / 4 else 0.0
+        return self.tolerance / 2 if stray < self.tolerance / 4 else 0.0
 
     def at(self, pixels: Floats) -> Floats:
         """Interpolate as GDAL does, bilinearly."""

@@ -11,7 +11,7 @@ from ...core.wkb import Geometries
 from .moving import Moving
 from .run import features, take
 
-_FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 2000, 2**22
+_FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 4000, 2**22
 
 
 def move_features(job: Moving) -> None:

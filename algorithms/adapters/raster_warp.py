@@ -39,7 +39,7 @@ def warp_raster(
     options = ["PHOTOMETRIC=RGB"] if is_rgb else ["PHOTOMETRIC=MINISBLACK"] * (len(bands) > 1)
     painter = _Painter(raster.source, warp, resampling)
     # A window of the output should not draw on much more of the input than its own size.
-    side = 1024 if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else 256
+    side = 768 if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else 256
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with new_raster(path, warp.output, frame, len(bands), raster.data_type, options) as output:
         copy_band_details(raster, output)
