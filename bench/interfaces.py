@@ -111,11 +111,19 @@ def _jobs(folder: Path) -> Iterator[Job]:
         )
 
 
+def _clear(folder: Path) -> None:
+    """Every run writes new files, so that none adds its layer to another's."""
+    for name in ("out.gpkg", "h.gpkg", "s.gpkg"):
+        (folder / name).unlink(missing_ok=True)
+
+
 def _rows(folder: Path) -> Iterator[list[object]]:
     for name, size, parameters, in_python in _jobs(folder):
         algorithm = name.split(",")[0]
         python = race(in_python, rounds=1)[0] if in_python else "n/a"
+        _clear(folder)
         (in_qgis,) = race(partial(process, algorithm, **parameters), rounds=1)
+        _clear(folder)
         yield [name, size, python, in_qgis, *_command(f"shiftfit:{algorithm}", parameters)]
 
 

@@ -141,15 +141,8 @@ def _pairs(run: Run, rows: Rows) -> tuple[_Side, _Side]:
     source = source or ((usual_source or first) if unnamed else (first or usual_source))
     if not source:
         raise _missing(rows, "source position", "SOURCE_X and SOURCE_Y, or fields src_x and src_y")
-    drawn = _Side(vertex="last") if rows.shape == "line" or (rows.shape and source.fields) else None
-    target = target or ((usual_target or drawn) if unnamed else (drawn or usual_target))
-    if (
-        target
-        and target.vertex
-        and usual_target
-        and np.array_equal(*_both(rows, source), equal_nan=True)
-    ):
-        target = usual_target
+    target = target or (usual_target if unnamed else None)
+    target = target or _drawn_target(rows, source) or usual_target
     if not target:
         raise _missing(
             rows, "target", "TARGET_X and TARGET_Y, SHIFT_X and SHIFT_Y, or fields dst_x and dst_y"
@@ -157,9 +150,13 @@ def _pairs(run: Run, rows: Rows) -> tuple[_Side, _Side]:
     return source, target
 
 
-def _both(rows: Rows, source: _Side) -> tuple[Floats, Floats]:
-    """The source and the last vertex: where they are equal, the geometry is no target."""
-    return source.values(rows, rows.numbers(source.fields, None)), rows.ends[2:]
+def _drawn_target(rows: Rows, source: _Side) -> _Side | None:
+    """A line's last vertex, or the point, unless that only repeats the source."""
+    if not rows.shape:
+        return None
+    positions = source.values(rows, rows.numbers(source.fields, None))
+    repeats = np.allclose(positions, rows.ends[2:], rtol=1e-14, atol=0, equal_nan=True)
+    return None if repeats else _Side(vertex="last")
 
 
 def _surface(run: Run, rows: Rows) -> tuple[_Side, _Side]:

@@ -15,6 +15,7 @@ from ..numerals import read_columns
 from ..wording import MOST_NAMED, counted, listed
 from .cells import Sheet
 from .layout import PAIR, Layout, inferred, question, split_columns, stated
+from .lines import find_table
 from .pairs import Pairs, PointList, join
 from .table import Table
 
@@ -33,7 +34,7 @@ def read_pairs(
     progress: Progress = unwatched,
 ) -> Pairs:
     """Read pairs from one sheet, or from a source and a target list joined by id."""
-    tables = [Table.of(sheet, progress) for sheet in sheets]
+    tables = [find_table(sheet, progress) for sheet in sheets]
     sides = [PAIR] if len(tables) == 1 else [PAIR[:1], PAIR[1:]]
     if columns:
         parts = [columns] if len(tables) == 1 else split_columns(columns)

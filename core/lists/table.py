@@ -1,23 +1,12 @@
-"""Telling a sheet's points from its title, header and notes."""
+"""A sheet's points, in columns."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from dataclasses import dataclass
 
-from ..arrays import Progress, watched
-from ..control import require_within_limit
 from ..errors import ShiftFitError
-from ..numerals import is_missing, is_number
+from ..numerals import is_number
 from .cells import Row, Sheet
-from .vocabulary import is_summary, names_axes
-
-_SNIFFED = 1000
-_COMMENT = re.compile(
-    r"#(?!DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!|#+$)|//"
-)  # Not a spreadsheet's error.
-_SLASHES = re.compile("//")
 
 
 @dataclass(frozen=True)
@@ -30,53 +19,6 @@ class Table:
     skipped: list[Row]
     width: int
     is_cass: bool
-
-    @classmethod
-    def of(cls, sheet: Sheet, progress: Progress) -> Table:
-        """Find the points."""
-        rows, is_cass = _without_colons(sheet.rows)
-        shapes = Counter(
-            (len(cells), numbers)
-            for _, cells in rows[:_SNIFFED]
-            if len(numbers := _numeric_columns(cells)) > 1 and not cells[0].startswith(("# ", "//"))
-        )
-        if not shapes:
-            raise ShiftFitError(
-                f"{sheet.name} holds no lines of coordinates. Check that it is the right file, "
-                "with a point on each line, or give its ENCODING."
-            )
-        width, numeric = max(shapes, key=lambda shape: (shapes[shape] * len(shape[1]), shape))
-        # Where most points start with '#', that is part of their ids.
-        marked = [cells[0][:1] == "#" for _, cells in rows[:_SNIFFED] if _is_point(cells, numeric)]
-        comment = _SLASHES if 2 * sum(marked) > len(marked) and numeric[0] else _COMMENT
-        is_point = [
-            not comment.match(cells[0]) and _is_point(cells, numeric)
-            for _, cells in watched(rows, progress)
-        ]
-        _disown_titles_and_notes(rows, is_point, numeric, width, sheet.separator)
-        if not any(is_point):
-            raise ShiftFitError(
-                f"All coordinates in {sheet.name} are commented out. Remove the marks."
-            )
-        first, last = is_point.index(True), len(rows) - 1 - is_point[::-1].index(True)
-        header = _header(rows[:first], width)
-        points, skipped = [], []
-        for place, row in enumerate(rows):
-            cells = row[1]
-            if is_point[place] or (
-                not comment.match(cells[0])
-                and not (header and row[0] < header[0])
-                and not _is_prose(cells, sheet.separator)
-                and _is_broken(
-                    cells, numeric, width, first < place < last, bool(header and row[0] > header[0])
-                )
-            ):
-                points.append(row)
-            elif not header or cells != header[1]:
-                skipped.append(row)
-        require_within_limit(len(points))
-        names = header and _names(header[1], width)
-        return cls(sheet, names, points, skipped, max(width, len(names or ())), is_cass)
 
     def column(self, index: int) -> list[str]:
         """One cell of each point; empty where its line ends before."""
@@ -112,94 +54,6 @@ class Table:
 
 def _lacks_number(cells: list[str], usual: list[str], last_used: int) -> bool:
     """Between spaces, a missing value leaves no gap, and those after it move up."""
-    return len(cells) <= last_used or len(_numeric_columns(cells[1:])) < len(
-        _numeric_columns(usual[1:])
+    return len(cells) <= last_used or sum(map(is_number, cells[1:])) < sum(
+        map(is_number, usual[1:])
     )
-
-
-def _numeric_columns(cells: list[str]) -> tuple[int, ...]:
-    return tuple(index for index, cell in enumerate(cells[:100]) if is_number(cell))
-
-
-def _is_point(cells: list[str], numeric: tuple[int, ...]) -> bool:
-    """Whether a line has all the usual numbers but one, which may be an id or a slip."""
-    found = sum(is_number(cells[index]) for index in numeric if index < len(cells))
-    return found >= max(2, len(numeric) - 1) and not is_summary(cells[0])
-
-
-def _is_prose(cells: list[str], separator: str) -> bool:
-    """Whether spaces have parted a sentence with a date or a count in it, not a point."""
-    is_worded = separator == " " and len(cells) > 1 and all(cell.isalpha() for cell in cells[:2])
-    return is_worded and all(cell.isdigit() for cell in cells if is_number(cell))
-
-
-def _disown_titles_and_notes(
-    rows: list[Row], is_point: list[bool], numeric: tuple[int, ...], width: int, separator: str
-) -> None:
-    """Nothing above a header near the top is a point, nor is a sentence."""
-    for place, (_, cells) in enumerate(rows[:20]):
-        names = _names(cells, width)
-        if names_axes(names) and len(names) == width and not is_point[place]:
-            if sum(is_point[:place]) < min(3, sum(is_point[place:])):
-                is_point[:place] = [False] * place
-            break
-    if separator == " " and numeric[0] <= 1:
-        for place, (_, cells) in enumerate(rows):
-            is_point[place] = is_point[place] and not _is_prose(cells, separator)
-
-
-def _is_broken(
-    cells: list[str], numeric: tuple[int, ...], width: int, between: bool, headed: bool
-) -> bool:
-    """Whether a line that lacks numbers is still a point, to be read or refused like one."""
-    if is_summary(cells[0]):
-        return False
-    values = [cells[index] for index in numeric if 0 < index < len(cells)]
-    numbers, blanks = sum(map(is_number, values)), sum(map(is_missing, values))
-    is_full = len(cells) >= width and numbers + blanks == len(values)
-    if between:
-        return (
-            numbers > 1
-            or (numbers == 1 and is_full)
-            or (is_full and is_number(cells[0]) and blanks > 0)
-        )
-    return is_full and numbers > (0 if headed else 1)
-
-
-def _header(before: list[Row], width: int) -> Row | None:
-    """The nearest line above the points that names axes, else one as wide as they are."""
-    for row in reversed(before[-20:]):
-        names = _names(row[1], width)
-        if names_axes(names) and len(names) >= width - 1:
-            return row
-    if before:
-        cells = before[-1][1]
-        is_full = len(cells) == width and sum(map(bool, cells)) >= width - 1
-        if is_full and not _COMMENT.match(cells[0]) and not _numeric_columns(cells):
-            return before[-1]
-    return None
-
-
-def _names(cells: list[str], width: int) -> list[str]:
-    """A header's cells without a comment mark, or the units that spaces cut off their names."""
-    names = [cells[0].lstrip("#/ "), *cells[1:]]
-    if cells[0] in ("#", "//") and len(cells) > width:
-        names = names[1:]
-    if len(names) > width:
-        names = [name for name in names if not name.startswith(("(", "["))]
-    return names
-
-
-def _without_colons(rows: list[Row]) -> tuple[list[Row], bool]:
-    """Split CASS's 'N,E,H:N,E,H' at its colon too."""
-
-    def is_cass(cells: list[str]) -> bool:
-        halves = cells[2].split(":") if len(cells) >= 5 and not any(cells[5:]) else []
-        return len(halves) == 2 and all(map(is_number, [*cells[:2], *halves]))
-
-    sample = [cells for _, cells in rows[:_SNIFFED] if len(_numeric_columns(cells)) > 2]
-    if 2 * sum(map(is_cass, sample)) <= len(sample):
-        return rows, False
-    return [
-        (n, [part.strip() for cell in cells for part in cell.split(":")]) for n, cells in rows
-    ], True

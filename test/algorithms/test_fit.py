@@ -166,6 +166,11 @@ def test_a_spreadsheets_header_and_total_do_no_harm(tmp_path):
     assert (result["POINTS_EXCLUDED"], result["FIT_RMSE"]) == (0, EXPECTED.fit_rmse)
 
 
+def test_points_at_their_own_source_are_not_taken_for_the_target():
+    with pytest.raises(QgsProcessingException, match="shows no target"):
+        run("fit", INPUT=points_with(SOURCE, SOURCE), SOURCE_X="a", SOURCE_Y="b")
+
+
 def test_a_selection_is_respected():
     layer = QgsProject.instance().addMapLayer(links())
     layer.selectByIds(list(range(1, 31)))
