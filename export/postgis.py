@@ -69,5 +69,5 @@ def draft_postgis(job: Job) -> Draft:
         if _srid(model.frames.target)
         else ("The target has no EPSG code, so results have SRID 0.",)
     )
-    usage = f"Run the file with psql; then SELECT {name}(geom) FROM your table."
+    usage = f"Run the file with psql; then call {name}(geom) in a query."
     return Draft(text, job.departure(run_steps(steps, job.probes)[:2]), usage, caveats)
