@@ -17,7 +17,10 @@ def race(*rivals: Callable[[], object], rounds: int = 3) -> list[float]:
         for place, rival in enumerate(rivals):
             start = time.perf_counter()
             rival()
-            best[place] = min(best[place], time.perf_counter() - start)
+            elapsed = time.perf_counter() - start
+            best[place] = min(best[place], elapsed)
+            # A BLAS's threads spin for a while after their work, and would slow the next rival.
+            time.sleep(min(elapsed, 0.25))
     return best
 
 

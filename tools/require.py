@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,9 @@ def require(folder: str, names: list[str]) -> None:
         constraints.write_text(f"numpy=={numpy.__version__}\n")
         options = ["--quiet", "--upgrade", "--target", folder, "--constraint", str(constraints)]
         subprocess.run([*pip, "install", *options, *missing], check=True)
+    # pip brings a copy of numpy along, which would hide the one that QGIS's users have.
+    for copy in Path(folder).glob("numpy*"):
+        shutil.rmtree(copy)
 
 
 if __name__ == "__main__":

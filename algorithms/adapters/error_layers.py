@@ -39,7 +39,7 @@ def write_error_raster(run: Run, field: ErrorField, resolution: float | None) ->
             band.SetDescription(name)
             band.SetUnitType(unit)
             band.SetNoDataValue(_NODATA)
-        for column, row, window in windows(run, grid, 256):
+        for column, row, window in windows(run, grid, 256, 256):
             errors = field.rmse(window.centres().T, lambda _: run.check_cancel())
             low, high = np.fmin.reduce(errors, initial=low), np.fmax.reduce(errors, initial=high)
             for band, factor in zip(bands_of(output), factors.values()):

@@ -20,7 +20,6 @@ from .gdal_calls import configured, done, failing_as, made
 from .run import Run
 
 FLOATS = (gdal.GDT_Float32, gdal.GDT_Float64)
-_WINDOW = 1024
 _LOSSLESS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".png": "PNG"}
 
 
@@ -120,9 +119,9 @@ def add_mask(output: gdal.Dataset) -> gdal.Band:
     return output.GetRasterBand(1).GetMaskBand()
 
 
-def windows(run: Run, grid: Grid, side: int = _WINDOW) -> Iterator[tuple[int, int, Grid]]:
+def windows(run: Run, grid: Grid, width: int, height: int) -> Iterator[tuple[int, int, Grid]]:
     """The first column, first row and grid of each window, with progress."""
-    parts = [(x, y) for y in blocks(grid.height, side) for x in blocks(grid.width, side)]
+    parts = [(x, y) for y in blocks(grid.height, height) for x in blocks(grid.width, width)]
     for count, (columns, rows) in enumerate(parts):
         run.progress(count / len(parts))
         yield columns.start, rows.start, grid.window(columns, rows)

@@ -35,7 +35,7 @@ def shift_raster(run: Run, raster: Raster, mover: Mover, path: Path, frame: Fram
     reached = False
     with new_raster(path, raster.grid, frame, 1, data_type, []) as output:
         copy_band_details(raster, output)
-        for column, row, window in windows(run, raster.grid, 512):
+        for column, row, window in windows(run, raster.grid, 512, 512):
             area = (column, row, window.width, window.height)
             shift = mover.model.evaluate(window.centres(), False, mover.outside, mover.buffer)[0]
             heights = made(band.ReadAsArray(*area)) + gain * shift.reshape(window.height, -1)

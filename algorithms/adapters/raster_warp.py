@@ -38,13 +38,14 @@ def warp_raster(
     is_rgb = [band.GetColorInterpretation() for band in bands[:3]] == _RGB
     options = ["PHOTOMETRIC=RGB"] if is_rgb else ["PHOTOMETRIC=MINISBLACK"] * (len(bands) > 1)
     painter = _Painter(raster.source, warp, resampling)
-    # A window of the output should not draw on much more of the input than its own size.
-    side = 768 if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else 256
+    # A window of the output should not draw on much more of the input than its own size. It is
+    # narrow, so that its rows are simple enough for GDAL's shortcut.
+    size = (768, 1536) if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else (256, 256)
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with new_raster(path, warp.output, frame, len(bands), raster.data_type, options) as output:
         copy_band_details(raster, output)
         mask = add_mask(output) if raster.needs_mask else None
-        parts = windows(run, warp.output, side)
+        parts = windows(run, warp.output, *size)
         with worked_ahead(lambda part: painter.paint(part[2]), parts, threads) as painted:
             for (column, row, window), (pixels, valid) in painted:
                 area = (column, row, window.width, window.height)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 from functools import partial
-from itertools import islice
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -56,20 +56,26 @@ def nullable(values: Floats) -> list[Any]:
     return list(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]
 
 
-def add_rows(sink: Sink, rows: Iterable[Sequence[Any]], positions: Floats | None = None) -> None:
+def add_rows(sink: Sink, rows: Iterable[list[Any]], positions: Floats | None = None) -> None:
     """Write rows, each at its (2, n) position if that is known."""
-    places = iter(() if positions is None else positions.T.tolist())
-    remaining = iter(rows)
-    while batch := list(islice(remaining, _BATCH)):
-        features = []
-        for row in batch:
-            feature = QgsFeature()
-            feature.setAttributes(list(row))
-            x, y = next(places, (math.nan, math.nan))
-            if not math.isnan(x + y):
-                feature.setGeometry(QgsPoint(x, y))
-            features.append(feature)
-        sink.add(features)
+    places = repeat((math.nan, math.nan)) if positions is None else zip(*positions.tolist())
+    pool: list[QgsFeature] = []  # A sink copies its features, and making them is half the work.
+    filled = 0
+    for row, (x, y) in zip(rows, places):
+        if filled == len(pool):
+            pool.append(QgsFeature())
+        feature = pool[filled]
+        feature.setAttributes(row)
+        if math.isnan(x + y):
+            feature.clearGeometry()
+        else:
+            feature.setGeometry(QgsPoint(x, y))
+        filled += 1
+        if filled == _BATCH:
+            sink.add(pool)
+            filled = 0
+    if filled:
+        sink.add(pool[:filled])
 
 
 def write_scores(run: Run, scores: Sequence[Score]) -> None:
@@ -125,7 +131,7 @@ def write_residuals(
             figures[f"{name}_x"], figures[f"{name}_y"] = errors
         figures[name] = lengths(errors) if len(errors) == 2 else errors[0]
     figures.update(redundancy=points.redundancy, w_test=points.w_test, mdb=points.mdb)
-    flagged = points.flagged
+    flagged = points.flagged.tolist()
     kinds = {"id": str, "role": str, **dict.fromkeys(figures, float), "blunder": int}
     sink = run.outputs.sink(
         "RESIDUALS",
@@ -136,10 +142,12 @@ def write_residuals(
     )
     positions = np.concatenate([control.source, control.target])[:2]
     table, roles = np.array(list(figures.values())).T, points.role_names
-    for block in blocks(control.size, _BATCH):
-        progress(block.start / control.size)
-        rows = (
-            [control.id(row), roles[row], *values, int(flagged[row]), *read.rows.attributes[row]]
-            for row, values in enumerate(nullable(table[block]), block.start)
-        )
-        add_rows(sink, rows, positions[:, block])
+    inherited = read.rows.attributes
+
+    def rows() -> Iterator[list[Any]]:
+        for block in blocks(control.size, _BATCH):
+            progress(block.start / control.size)
+            for row, values in enumerate(nullable(table[block]), block.start):
+                yield [control.id(row), roles[row], *values, int(flagged[row]), *inherited[row]]
+
+    add_rows(sink, rows(), positions)

@@ -109,6 +109,17 @@ def test_the_outputs_present_the_fit(tmp_path):
     assert "Tolerance: PASSED" in log.text
 
 
+def test_every_row_of_a_long_residual_layer_has_its_own_position(tmp_path):
+    source = np.random.default_rng(0).uniform(0, 1000, (12_000, 2))
+    target = source + 5
+    source[[7, 5003, 11_999], 0] = np.nan
+    result = run("fit", INPUT=write_pairs(tmp_path / "in.csv", source, target), RESIDUALS=MEMORY)
+    placed = [feature.hasGeometry() for feature in result["RESIDUALS"].getFeatures()]
+    assert placed == np.isfinite(source[:, 0]).tolist()
+    assert (vertices(result["RESIDUALS"])[:, :2] == source[placed]).all()
+    assert column(result["RESIDUALS"], "id") == [str(row + 1) for row in range(12_000)]
+
+
 def test_text_in_a_csv_output_cannot_run_as_a_formula(tmp_path):
     table = write_pairs(
         tmp_path / "in.csv", -SOURCE, TARGET, id=["=1+1", "@x", *range(48)], **{"=2": ["+A1"] * 50}
