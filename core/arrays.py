@@ -113,3 +113,12 @@ def read_only(*arrays: NDArray[np.generic]) -> None:
     """Protect the arrays of an immutable object."""
     for array in arrays:
         array.flags.writeable = False
+
+
+def last_decimal(points: Floats) -> float:
+    """The last decimal place to which (axes, n) numbers were written; 0 for whole numbers."""
+    values = points[:, :1000]
+    for decimals in range(10):
+        if np.array_equal(values.round(decimals), values):
+            return 10.0**-decimals if decimals else 0.0
+    return 0.0

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Complexes, Floats, Indices, Mask, by_axis, lengths, to_complex
+from .arrays import Complexes, Floats, Indices, Mask, by_axis, last_decimal, lengths, to_complex
 from .control import Control, Role
 from .errors import ShiftFitError
 from .finding import Finding
 from .hull import distance_outside
+from .marks import TWIN
 from .model import Model
+from .network import Network
 from .options import require_number
 from .points import Points
 from .wording import figure
@@ -102,7 +104,7 @@ def check_rows(
     used = np.flatnonzero(usable) if independent else np.arange(len(rows))
     errors = residuals[:, used]
     sizes, axis_rmse = lengths(errors), np.sqrt((errors**2).mean(axis=1)).tolist()
-    unit = model.frames.error_unit
+    unit, marks = model.frames.error_unit, Network.of(control, rows[used]).mark_count
 
     fate = "left out of the check's figures" if independent else "so the check cannot pass"
     findings = [
@@ -130,7 +132,7 @@ def check_rows(
         worst_id=control.id(rows[used[sizes.argmax()]]),
         worst=float(sizes.max()),
         tolerance=tolerance,
-        statements=_statements(model, axis_rmse, int(usable.sum()), survey_rmse),
+        statements=_statements(model, axis_rmse, marks * independent, survey_rmse),
         findings=tuple(findings),
     )
 
@@ -145,9 +147,11 @@ def _points(control: Control, rows: Indices, residuals: Floats) -> Points:
 
 
 def _is_own_control(model: Model, source: Floats) -> Mask:
-    """Whether each point lies on a control point, to about a millionth of the hull's size."""
+    """Whether each point lies on a control point, as nearly as one mark's fixes or roundings do."""
     own = model.control.source[:, model.control.rows(Role.control)]
-    cell = 1e-6 * model.hull.size or 1.0
+    spacing = model.hull.size / own.shape[1] ** (1 / len(own))
+    rounding = 0.999 * max(last_decimal(own), last_decimal(source))
+    cell = max(TWIN * spacing, min(rounding, spacing / 100)) or 1.0
 
     def keys(points: Floats, shift: tuple[float, float]) -> Complexes:
         return to_complex(np.floor(points[[0, -1]] / cell + np.array(shift)[:, None]))

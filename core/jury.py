@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats, Indices, Mask, lengths, median, squares
+from .arrays import Floats, Indices, Mask, last_decimal, lengths, median, squares
 from .assessment import Assessment
 from .distributions import f_tail
 from .neighbours import nearest
@@ -161,7 +161,8 @@ class Jury:
         network, sound = self.network, self.assessment.network
         gross = self.sizes[rows] > GROSS * self.typical
         if gross.any():
-            gross &= lengths(self.errors[-1][:, rows]) > 3 * _last_decimal(network)
+            ground = 1.0 if network.ground_scale is None else network.ground_scale.max()
+            gross &= lengths(self.errors[-1][:, rows]) > 3 * ground * last_decimal(network.target)
         if sound.mark_count < 100:
             # With little redundancy, the median says little.
             variance = max(self.assessment.sr[self.judges[-1]], 1e-300) / max(self._freedom, 0.5)
@@ -225,13 +226,3 @@ class Jury:
         own = squares(errors)[row] / (1 + leverage[row])
         tied = (1 - leverage < 0.2 * redundancy) & (own - mended < (3 * self.typical) ** 2)
         return np.flatnonzero(self.kept & tied & (mended > own / 2))
-
-
-def _last_decimal(network: Network) -> float:
-    """The last decimal place to which the targets were written; 0 for whole numbers."""
-    values = network.target[:, :1000]
-    for decimals in range(10):
-        if np.array_equal(values.round(decimals), values):
-            ground = 1.0 if network.ground_scale is None else network.ground_scale.max()
-            return float(10.0**-decimals * ground) if decimals else 0.0
-    return 0.0

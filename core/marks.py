@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Floats, Indices, lengths
 from .neighbours import along_a_slant
 
-_TWIN = 2e-4
+TWIN = 2e-4
 """Positions within this share of the control's usual spacing are one mark, whatever their ids."""
 _NAMESAKE = 0.15
 """Rows with one id, or one target, are one mark within this share of the control's extent."""
@@ -52,7 +52,7 @@ def _twins_merged(source: Floats) -> Floats:
     size, (x, y) = len(order), source.take(order, axis=1)
     # The middle half measures the extent, so that a source far astray does not.
     extent = 2 * (slant[order[3 * size // 4]] - slant[order[size // 4]]) * (size > 4)
-    reach = _TWIN * extent / math.sqrt(size)
+    reach = TWIN * extent / math.sqrt(size)
     merged = source
     for lag in (1, 2, 3):  # Another point or two may lie between twins in this order.
         near = np.flatnonzero(

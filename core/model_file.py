@@ -70,7 +70,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         _require(document["checksum"] == _checksum(document), "its checksum does not match")
     except KeyError as error:
         raise ShiftFitError(damaged.replace("{}", f"the field {error} is missing")) from error
-    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (TypeError, AttributeError) as error:
+        raise ShiftFitError(damaged.replace("{}", "a field holds the wrong type")) from error
+    except (ValueError, OverflowError) as error:
         raise ShiftFitError(damaged.replace("{}", str(error))) from error
     return model
 

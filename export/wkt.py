@@ -64,10 +64,16 @@ def draft_wkt(job: Job) -> Draft:
         )
     found = run_between(text, frames.target.wkt, job.probes)
     returned = run_between(frames.target.wkt, text, job.truth)
+    departure = job.departure(found, returned)
+    if departure > job.tolerance and re.search(r'",(west|south)\b', frames.target.wkt):
+        raise ShiftFitError(
+            f"No WKT2 CRS can be derived from {frames.target.label}, whose axes do not point east "
+            "and north. Export a PROJ pipeline."
+        )
     usage = "Add this as a custom CRS in QGIS, and assign it to the unchanged layer."
     caveats = [NO_HULL]
     if frames.source.unit not in ("", "m"):
         caveats.append(
             f"The CRS labels its coordinates metres, though they are {frames.source.unit}."
         )
-    return Draft(text + "\n", job.departure(found, returned), usage, tuple(caveats))
+    return Draft(text + "\n", departure, usage, tuple(caveats))

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 from osgeo import gdal, ogr, osr
-from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProviderRegistry
+from qgis.core import QgsProviderRegistry
 
 from ...core.ahead import worked_ahead
 from ...core.arrays import Floats, Mask
 from .arrow import Column, read_batches, write_rows
 from .destinations import Staged
-from .file_sinks import driver_for, layer_options
+from .file_sinks import ValueWatch, driver_for, layer_options
 from .gdal_calls import configured, done, failing_as, made
 from .moving import Moving
-from .run import features
 from .sinks import Sink
 
 _SHAPEFILE = "ESRI Shapefile"
@@ -131,7 +130,7 @@ class ColumnRoute:
 
         size = self.path.stat().st_size / max(job.source.featureCount(), 1)
         rows = int(min(_BATCH_BYTES / size + 1, _MOST_FEATURES))
-        keyed, mark = bool(job.key), job.mark_name
+        keyed, mark, watch = bool(job.key), job.mark_name, ValueWatch(job.run, self.staged)
         with read_batches(self.layer, rows) as batches, worked_ahead(move, batches, 1) as results:
             for (ids, *fields, _), (shapes, reach) in results:
                 outside = job.tally(reach)
@@ -142,9 +141,10 @@ class ColumnRoute:
                     columns.append(Column.of_integers(mark, outside))
                     outside = np.zeros_like(outside)
                 options = [f"GEOMETRY_NAME={shapes.name}"] + [f"FID={ids.name}"] * keyed
-                write_rows(output, columns, _spans(~outside), options)
+                with watch.listening():
+                    write_rows(output, columns, _spans(~outside), options)
                 if skipped and outside.any():
-                    with features(job.source, ids.integers()[outside].tolist()) as iterator:
+                    with job.run.features(ids=ids.integers()[outside].tolist()) as iterator:
                         skipped.add(sorted(iterator, key=lambda feature: feature.id()))
 
 
@@ -152,11 +152,7 @@ def _is_plain(job: Moving, layer: Any) -> bool:
     """Whether the input is a whole file layer, without selection, filter or unsaved edits."""
     if layer is None or layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
         return False
-    value = job.run.parameters["INPUT"]
-    if isinstance(value, QgsProcessingFeatureSourceDefinition):
-        narrowed = value.selectedFeaturesOnly or getattr(value, "filterExpression", "")
-        return not narrowed and value.featureLimit < 0
-    return True
+    return not job.run.is_narrowed()
 
 
 def _spans(kept: Mask) -> list[tuple[int, int]]:

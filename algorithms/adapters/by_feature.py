@@ -9,7 +9,7 @@ from qgis.core import QgsFeature, QgsGeometry
 
 from ...core.wkb import Geometries
 from .moving import Moving
-from .run import features, take
+from .run import take
 
 _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 4000, 2**22
 
@@ -17,7 +17,7 @@ _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 4000, 2**22
 def move_features(job: Moving) -> None:
     """Write OUTPUT and SKIPPED."""
     # While QGIS writes SpatiaLite, it cannot open a GeoPackage, so the input is opened first.
-    with features(job.source) as iterator:
+    with job.run.features() as iterator:
         sink = job.run.outputs.sink(
             "OUTPUT", job.fields, job.shape, job.frame, key=job.key, csv_geometry=True
         )

@@ -13,9 +13,16 @@ if Qgis.QGIS_VERSION_INT >= 33800:
         float: QMetaType.Type.Double,
         int: QMetaType.Type.Int,
         dict: QMetaType.Type.QVariantMap,
+        bytes: QMetaType.Type.QByteArray,
     }
 else:
-    _TYPES = {str: QVariant.String, float: QVariant.Double, int: QVariant.Int, dict: QVariant.Map}
+    _TYPES = {
+        str: QVariant.String,
+        float: QVariant.Double,
+        int: QVariant.Int,
+        dict: QVariant.Map,
+        bytes: QVariant.ByteArray,
+    }
 
 
 WRITES_JSON = Qgis.QGIS_VERSION_INT >= 34000
@@ -25,6 +32,11 @@ WRITES_JSON = Qgis.QGIS_VERSION_INT >= 34000
 def is_nested(field: QgsField) -> bool:
     """Whether a field holds JSON objects."""
     return bool(field.type() == _TYPES[dict])
+
+
+def is_binary(field: QgsField) -> bool:
+    """Whether a field holds bytes."""
+    return bool(field.type() == _TYPES[bytes])
 
 
 def new_field(name: str, kind: type) -> QgsField:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from ...core.numerals import is_number
 from ...core.wording import counted, listed
 from .frames import crs_of, read_frame
 from .gdal_calls import configured, failing_as, made
+from .provenance import IMPORT_RECORD, import_record
 from .run import Run
 from .tables import NO_GEOMETRY, POINT, add_rows, nullable, schema
 
@@ -131,6 +133,7 @@ def write_pairs(run: Run, pairs: Pairs, frames: Frames) -> None:
     table = zip(pairs.ids, nullable(np.array(list(numbers.values())).T), roles)
     sink = run.outputs.sink("OUTPUT", fields, POINT, frames.source)
     add_rows(sink, ([name, *values, role, *records] for name, values, role in table), pairs.source)
+    sink.annotate(IMPORT_RECORD, partial(import_record, run, pairs, roles))
 
     for note in (*pairs.notes, pairs.first):
         run.info(note)

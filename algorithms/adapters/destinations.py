@@ -65,10 +65,13 @@ class Place:
 
     def holds(self, path: Path) -> bool:
         """Whether `path` is this file or a part of it, under any name."""
+        parts = [self.path, *self.companions]
+        if self.suffix == ".shp":
+            parts += [part.with_suffix(part.suffix.upper()) for part in parts]
         return any(
             own.resolve() == path.resolve()
             or (own.exists() and path.exists() and own.samefile(path))
-            for own in (self.path, *self.companions)
+            for own in parts
         )
 
     def sources(self) -> list[Place]:

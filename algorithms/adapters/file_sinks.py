@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from osgeo import gdal, ogr
@@ -59,6 +61,28 @@ def layer_options(staged: Staged, names: Collection[str], key: str | None) -> li
     }.get(driver_for(staged), [])
 
 
+@dataclass
+class ValueWatch:
+    """Hears of values that a format changes. Cut text is an error; the rest is logged once."""
+
+    run: Run
+    staged: Staged
+    _warned: bool = False
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Round a call that writes features."""
+        with overheard(gdal.CE_Warning) as warnings:
+            yield
+        complaint = f"{self.staged.place.path} cannot hold every value: {{}} Use a GeoPackage."
+        for warning in warnings:
+            if "truncated" in warning:
+                raise ShiftFitError(complaint.replace("{}", warning.splitlines()[0]))
+        if warnings and not self._warned:
+            self._warned = True
+            self.run.warn(complaint.replace("{}", warnings[0]))
+
+
 class FileSink(Sink):
     """A layer in a staged file. With `csv_geometry`, a CSV file gets the geometry as WKT."""
 
@@ -73,7 +97,7 @@ class FileSink(Sink):
         csv_geometry: bool = False,
     ) -> None:
         self._run, self._staged, self._name = run, staged, str(staged.place.path)
-        self._geometry, self._key, self._warned = geometry, key, False
+        self._geometry, self._key, self._watch = geometry, key, ValueWatch(run, staged)
         writes_json = staged.place.suffix == ".gpkg" and WRITES_JSON
         self._nested = [i for i, field in enumerate(fields) if is_nested(field) and not writes_json]
         options = QgsVectorFileWriter.SaveVectorOptions()
@@ -106,13 +130,8 @@ class FileSink(Sink):
             for feature in features:
                 if not is_null(value := feature[index]):
                     feature[index] = json.dumps(value, ensure_ascii=False, default=str)
-        with overheard(gdal.CE_Warning) as warnings:
+        with self._watch.listening():
             super().add(features)
-        if warnings and not self._warned:
-            self._warned = True
-            self._run.warn(
-                f"{self._name} does not hold every value: {warnings[0]} Use a GeoPackage."
-            )
 
 
 class _CsvSink(FileSink):

@@ -60,6 +60,22 @@ def read_frame(definition: str, origin: str) -> Frame:
     return frame_of(crs)
 
 
+def _is_compound(frame: Frame) -> bool:
+    return bool(frame.wkt and osr.SpatialReference(frame.wkt).IsCompound())
+
+
+def without_heights(frame: Frame) -> Frame:
+    """A frame less its vertical part, which shifted heights no longer belong to."""
+    # QGIS 3.22 gives a compound CRS's code with the WKT of its horizontal part.
+    coded = osr.SpatialReference()
+    if frame.code.startswith("EPSG:"):
+        coded.SetFromUserInput(frame.code)
+    if not _is_compound(frame) and not coded.IsCompound():
+        return frame
+    wkt = _horizontal(frame).ExportToWkt(["FORMAT=WKT2"])
+    return frame_of(QgsCoordinateReferenceSystem.fromWkt(wkt))
+
+
 def _horizontal(frame: Frame) -> osr.SpatialReference:
     reference = osr.SpatialReference(frame.wkt)
     if reference.IsCompound():
@@ -78,9 +94,13 @@ def is_same_crs(one: Frame, other: Frame) -> bool:
     a, b = _horizontal(one), _horizontal(other)
     if a.IsSame(b, options):
         return True
-    # Files rename the parts of a custom CRS, which leaves only its parameters to compare.
-    is_custom = not one.code and not other.code and bool(a.IsProjected() and b.IsProjected())
     with failing_as("Cannot compare the CRSs"):
+        if bool(one.code) != bool(other.code) and _is_compound(one if other.code else other):
+            # A shapefile keeps neither the code nor the axis order of a compound CRS.
+            a, b = (osr.SpatialReference(r.ExportToWkt(["FORMAT=WKT1_ESRI"])) for r in (a, b))
+            return bool(a.IsSame(b, options))
+        # Files rename the parts of a custom CRS, which leaves only its parameters to compare.
+        is_custom = not one.code and not other.code and bool(a.IsProjected() and b.IsProjected())
         return is_custom and a.ExportToProj4() == b.ExportToProj4()
 
 

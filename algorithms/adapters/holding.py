@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from osgeo import gdal, ogr
-from qgis.core import QgsProcessingFeatureSource, QgsWkbTypes
+from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
 
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
 from ...core.wording import listed
+from .compat import is_binary
 from .destinations import Staged
 from .file_sinks import LOST_CRS, has_z_or_m, loses_crs
 from .gdal_calls import failing_as, made
-from .run import Run, features, take
+from .run import Run, take
 
 MIXED = QgsWkbTypes.Type.Unknown
 
@@ -25,11 +26,11 @@ _LACKS: dict[str, tuple[str, ...]] = {
     ".csv": ("mixed dimensions", "field WKT"),
     ".shp": ("arcs", "mixed geometry types"),
     ".geojson": ("arcs", "M values", "mixed dimensions"),
-    ".gml": ("M values", "mixed dimensions"),
+    ".gml": ("M values", "mixed dimensions", "binary fields"),
 }
 
 
-def require_held(staged: Staged, frame: Frame, types: set[Any], names: list[str]) -> None:
+def require_held(staged: Staged, frame: Frame, types: set[Any], fields: QgsFields) -> None:
     """Refuse a file that would lose part of a layer."""
     path, suffix = staged.place.path, staged.place.suffix
     if suffix not in _LACKS:
@@ -44,7 +45,8 @@ def require_held(staged: Staged, frame: Frame, types: set[Any], names: list[str]
         "M values": any(map(QgsWkbTypes.hasM, types)),
         "mixed geometry types": common_type(types) == MIXED,
         "mixed dimensions": common_type(types) == MIXED and any(map(has_z_or_m, types)),
-        "field WKT": "wkt" in map(str.lower, names),  # It would be read as the geometry.
+        "field WKT": "wkt" in map(str.lower, fields.names()),  # It would be read as the geometry.
+        "binary fields": any(map(is_binary, fields)),
     }
     for what in _LACKS[suffix]:
         if has[what]:
@@ -61,7 +63,7 @@ def geometry_types(run: Run, source: QgsProcessingFeatureSource) -> set[Any]:
     """The types in a layer. Where a file declares none, QGIS's is a guess from its first rows."""
     types = set()
     if not _is_declared(run):
-        with features(source) as iterator:
+        with run.features() as iterator:
             while batch := take(iterator, 2000):
                 run.check_cancel()
                 types |= {

@@ -14,7 +14,7 @@ from ...core.frame import Frame
 from ...core.mover import Mover
 from ...core.wording import counted, figure
 from .compat import new_field
-from .frames import frame_of, require_same_crs
+from .frames import frame_of, require_same_crs, without_heights
 from .holding import MIXED, common_type, geometry_types, require_held
 from .run import Run
 from .sinks import Sink, unused_name
@@ -28,7 +28,7 @@ def result_frame(run: Run, mover: Mover, own: Frame) -> Frame:
     if own.wkt and not expected.wkt:
         run.info(f"The model has no {side} CRS, so the input's ({own.label}) cannot be checked.")
     if mover.model.kind == "surface":
-        return expected if expected.wkt else own
+        return without_heights(expected if expected.wkt else own)
     result = frames.source if backward else frames.target
     if not result.wkt:
         run.warn("The output has no CRS, because the model records none. Assign the right one.")
@@ -69,7 +69,7 @@ class Moving:
         frame = result_frame(run, mover, frame_of(source.sourceCrs()))
         types = geometry_types(run, source)
         if staged:
-            require_held(staged, frame, types, source.fields().names())
+            require_held(staged, frame, types, source.fields())
         shape = common_type(types)
         # A memory layer leaves its geometries as they are, and needs a type to be drawn.
         if not staged and len(set(map(QgsWkbTypes.geometryType, types))) == 1 and shape == MIXED:

@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsProperty,
+    QgsWkbTypes,
 )
 
 from ...core.errors import ShiftFitError
@@ -23,6 +24,7 @@ from ...core.frame import Frame
 from .destinations import SIGNATURE, Place, Staged, is_same_table, require_apart
 from .file_sinks import sink_class
 from .frames import crs_of
+from .inputs import input_places
 from .sinks import ProviderSink, Sink
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Outputs:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._files: dict[str, Staged] = {}
-        self._providers: set[str] = set()
+        self._providers: dict[str, str] = {}
         self._sinks: dict[str, Sink] = {}
         self.results: dict[str, str] = {}
         self.styles: dict[str, Style] = {}
@@ -45,8 +47,7 @@ class Outputs:
     def __enter__(self) -> None:
         try:
             for name, place in self._plan().items():
-                path = _scratch_folder(name, place) / place.path.name
-                self._files[name] = Staged(path, place, self._signature(name))
+                self._stage(name, place)
         except BaseException:
             self._discard()
             raise
@@ -86,6 +87,10 @@ class Outputs:
         """Open a wanted layer output."""
         if style:
             self.styles[name] = style
+        if geometry == QgsWkbTypes.Type.Unknown and self._providers.get(name, "")[:7] == "memory:":
+            # A memory layer cannot mix points, lines and polygons.
+            path = Path(QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg"))
+            self._stage(name, Place(path, path.stem))
         staged = self._files.get(name)
         if staged:
             sink: Sink = sink_class(staged)(
@@ -101,17 +106,12 @@ class Outputs:
         for name, staged in self._files.items():
             require_apart(name, staged.place, what, Place(path))
 
+    def _stage(self, name: str, place: Place) -> None:
+        path = _scratch_folder(name, place) / place.path.name
+        self._files[name] = Staged(path, place, self._signature(name))
+
     def _signature(self, name: str) -> str:
         return f"{SIGNATURE}: {self._run.algorithm.name()} {name}"
-
-    def _inputs(self) -> list[tuple[str, Place]]:
-        run = self._run
-        return [
-            (f"the input {definition.name()}", source)
-            for definition in run.algorithm.parameterDefinitions()
-            if (place := run.place(definition.name()))
-            for source in place.sources()
-        ]
 
     def _require_other_table(self, name: str, destination: str) -> None:
         run = self._run
@@ -131,7 +131,7 @@ class Outputs:
             for definition in run.algorithm.destinationParameterDefinitions()
             if (place := self._destination(definition))
         }
-        inputs = self._inputs()
+        inputs = input_places(run)
         planned: dict[str, Place] = {}
         for name, place in asked.items():
             for what, source in inputs:
@@ -177,7 +177,9 @@ class Outputs:
             raise ShiftFitError(f"{name} must be a file, and '{value}' is none. Give a path.")
         if place is None:
             self._require_other_table(name, str(value))
-            self._providers.add(name)
+            self._providers[name] = str(value)
+        elif place.suffix == ".shp" != place.path.suffix:
+            raise ShiftFitError(f"GDAL cannot write {place.path}. Write .shp in lower case.")
         elif not place.suffix and definition.type() != "fileDestination":
             return replace(place, path=Path(f"{place.path}.{definition.defaultFileExtension()}"))
         return place
@@ -186,13 +188,10 @@ class Outputs:
         for name, sink in self._sinks.items():
             if identifier := sink.finish():
                 self.results[name] = identifier
-        for name in self._sinks.keys() & self._files.keys():
-            if not self._files[name].path.exists():
-                raise ShiftFitError(
-                    f"QGIS did not write {self._files[name].place.path}. Use a GeoPackage."
-                )
-        written = {name: staged for name, staged in self._files.items() if staged.path.exists()}
-        for name, staged in written.items():
+        for staged in self._files.values():
+            if not staged.path.exists():
+                raise ShiftFitError(f"{staged.place.path} was not written. Choose another format.")
+        for name, staged in self._files.items():
             place = staged.place
             crowded = (
                 place.receive(staged.path, staged.signature)

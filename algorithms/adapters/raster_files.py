@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 
 from osgeo import gdal
@@ -47,6 +47,12 @@ class Raster:
                 "The raster's nodata differs between its bands, or is set only in the layer's "
                 "properties. Give the file one value with 'Translate (convert format)'."
             )
+        structure = dataset.GetRasterBand(1).GetMetadata("IMAGE_STRUCTURE")
+        if structure.get("PIXELTYPE") == "SIGNEDBYTE":
+            raise ShiftFitError(
+                "The raster holds signed bytes, which this GDAL takes as unsigned. Use a QGIS with "
+                "GDAL 3.7 or later."
+            )
         return cls(layer.source(), dataset, frame_of(layer.crs()))
 
     @property
@@ -84,6 +90,22 @@ class Raster:
         """Whether the last band is transparency."""
         return len(self.bands) > 1 and self.bands[-1].GetColorInterpretation() == gdal.GCI_AlphaBand
 
+    @property
+    def has_own_mask(self) -> bool:
+        """Whether a mask, rather than alpha or nodata, marks empty pixels."""
+        others = gdal.GMF_ALL_VALID | gdal.GMF_NODATA | gdal.GMF_ALPHA
+        return not self.has_alpha and not self.bands[0].GetMaskFlags() & others
+
+    @cached_property
+    def to_warp(self) -> gdal.Dataset:
+        """The dataset. GDAL's warper heeds no mask beside nodata, unless the mask is alpha."""
+        if not self.has_own_mask or self.bands[0].GetNoDataValue() is None:
+            return self.dataset
+        numbers = [*range(1, len(self.bands) + 1), "mask"]
+        view = made(gdal.Translate("", self.dataset, format="VRT", bandList=numbers))
+        bands_of(view)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
+        return view
+
     def nodata(self, data_type: int) -> float | None:
         """The nodata value of a result: the input's, else NaN where the type has it."""
         own = self.bands[0].GetNoDataValue()
@@ -107,7 +129,7 @@ def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
         band.SetColorInterpretation(own.GetColorInterpretation())
         if (nodata := raster.nodata(band.DataType)) is not None:
             band.SetNoDataValue(nodata)
-        for detail in ("Description", "UnitType", "Scale", "Offset", "CategoryNames"):
+        for detail in ("Description", "UnitType", "Scale", "Offset", "CategoryNames", "DefaultRAT"):
             if value := getattr(own, f"Get{detail}")():
                 getattr(band, f"Set{detail}")(value)
 

@@ -38,8 +38,11 @@ def shift_raster(run: Run, raster: Raster, mover: Mover, path: Path, frame: Fram
         for column, row, window in windows(run, raster.grid, 512, 512):
             area = (column, row, window.width, window.height)
             shift = mover.model.evaluate(window.centres(), False, mover.outside, mover.buffer)[0]
-            heights = made(band.ReadAsArray(*area)) + gain * shift.reshape(window.height, -1)
+            stored = made(band.ReadAsArray(*area))
+            heights = stored + gain * shift.reshape(window.height, -1)
             empty = np.isnan(heights) | (made(band.GetMaskBand().ReadAsArray(*area)) == 0)
+            if raster.has_own_mask:
+                empty |= stored == raster.nodata(data_type)
             heights[empty] = raster.nodata(data_type)
             write_array(output.GetRasterBand(1), heights, column, row)
             reached = reached or not np.isnan(shift).all()

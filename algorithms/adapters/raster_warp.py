@@ -71,7 +71,7 @@ class _Painter:
                 self._own.raster = Raster(self.source, made(gdal.Open(self.source)))
             raster, valid = self._own.raster, self.warp.valid_pixels(window)
             # The input's own mask is warped as one more band.
-            extra = raster.needs_mask and raster.bands[0].GetMaskFlags() != gdal.GMF_ALL_VALID
+            extra = raster.has_own_mask
             size = window.width, window.height, len(raster.bands) + extra
             part = made(gdal.GetDriverByName("MEM").Create("", *size, raster.data_type))
             copy_band_details(raster, part)
@@ -102,6 +102,8 @@ class _Painter:
         part.SetMetadata(geolocation, "GEOLOCATION")
         has_nodata = raster.nodata(raster.data_type) is not None
         options = gdal.WarpOptions(
+            # The mesh holds the pixels of the full image, so no overview may stand in for it.
+            ["-ovr", "NONE"],
             resampleAlg={"nearest": "near"}.get(self.resampling, self.resampling),
             errorThreshold=mesh.threshold,
             transformerOptions=[
@@ -120,6 +122,6 @@ class _Painter:
             ],
         )
         try:
-            made(gdal.Warp(part, raster.dataset, options=options) or None)
+            made(gdal.Warp(part, raster.to_warp, options=options) or None)
         finally:
             gdal.Unlink(name)

@@ -20,7 +20,7 @@ from ...core.numerals import read_columns
 from ...core.wording import listed
 from .compat import as_text, is_null
 from .frames import frame_of
-from .run import Run, features, take
+from .run import Run, take
 
 _NOWHERE = (math.nan,) * 4
 
@@ -51,7 +51,7 @@ class Rows:
         semicolons = False
         if place and place.suffix == ".csv" and run.layer(parameter).providerType() == "ogr":
             semicolons = inspect_csv(place.path, lambda _: run.check_cancel()) == ";"
-        with features(source) as iterator:
+        with run.features(parameter) as iterator:
             while batch := take(iterator, 2000):
                 progress(min(len(attributes) / total, 1))
                 if shape:

@@ -21,7 +21,6 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingUtils,
     QgsProperty,
-    QgsProviderRegistry,
 )
 
 from ...core.arrays import Progress, stage
@@ -33,6 +32,7 @@ from .compat import is_null
 from .destinations import Place
 from .frames import frame_of
 from .gdal_calls import overheard
+from .inputs import place_of
 from .outputs import Outputs
 
 
@@ -49,6 +49,7 @@ class Run:
         self.algorithm, self.parameters = algorithm, parameters
         self.context, self.feedback = context, feedback
         self.outputs = Outputs(self)
+        self._sources: dict[str, QgsProcessingFeatureSource] = {}
 
     def _read(self, kind: str, name: str) -> Any:
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
@@ -88,12 +89,13 @@ class Run:
 
     def source(self, name: str = "INPUT") -> QgsProcessingFeatureSource:
         """The features of a layer parameter, with its selection, filter and unsaved edits."""
-        source = self._read("Source", name)
+        source = self._sources[name] if name in self._sources else self._read("Source", name)
         if source is None:
             raise ShiftFitError(
                 f"{name} ({self.parameters.get(name)}) does not open as a vector layer. Check the "
                 "path; for a control file or a coordinate list, run 'Import control' first."
             )
+        self._sources[name] = source
         return source
 
     def layer(self, name: str = "INPUT") -> Any:
@@ -116,14 +118,32 @@ class Run:
         if kind == "file" and self.is_given(name):
             return Place(Path(self.value(name)))
         layer = self.layer(name) if kind in ("source", "raster") else None
-        if layer is None:
-            return None
-        parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-        return (
-            Place(Path(parts["path"]), parts.get("layerName") or None)
-            if parts.get("path")
-            else None
+        return None if layer is None else place_of(layer.providerType(), layer.source())
+
+    def is_narrowed(self, name: str = "INPUT") -> bool:
+        """Whether a parameter takes only some of its layer's features."""
+        value = self.parameters.get(name)
+        return isinstance(value, QgsProcessingFeatureSourceDefinition) and bool(
+            value.selectedFeaturesOnly
+            or getattr(value, "filterExpression", "")
+            or value.featureLimit >= 0
         )
+
+    @contextmanager
+    def features(
+        self, name: str = "INPUT", ids: list[int] | None = None
+    ) -> Iterator[QgsFeatureIterator]:
+        """Every feature, or those with `ids`, valid or not. An open iterator hangs qgis_process."""
+        request = QgsFeatureRequest() if ids is None else QgsFeatureRequest().setFilterFids(ids)
+        if self.is_narrowed(name) and self.layer(name).providerType() != "ogr":
+            # Only files give a selection in the layer's order. Unsaved features count down from 0.
+            request.addOrderBy("$id < 0").addOrderBy("abs($id)")
+        skip_checks = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+        iterator = self.source(name).getFeatures(request, skip_checks)
+        try:
+            yield iterator
+        finally:
+            iterator.close()
 
     def progress(self, fraction: float) -> None:
         """Show progress, and stop if the user has cancelled."""
@@ -151,20 +171,6 @@ class Run:
         """Log labelled lines."""
         for label, text in lines.items():
             self.info(f"{label}: {text}")
-
-
-@contextmanager
-def features(
-    source: QgsProcessingFeatureSource, ids: list[int] | None = None
-) -> Iterator[QgsFeatureIterator]:
-    """Every feature, or those with `ids`, valid or not. An open iterator hangs qgis_process."""
-    skip_checks = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-    request = QgsFeatureRequest() if ids is None else QgsFeatureRequest().setFilterFids(ids)
-    iterator = source.getFeatures(request, skip_checks)
-    try:
-        yield iterator
-    finally:
-        iterator.close()
 
 
 def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:

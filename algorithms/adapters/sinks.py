@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -51,6 +51,9 @@ class Sink:
         self.close()
         return None
 
+    def annotate(self, key: str, text: Callable[[], str]) -> None:
+        """Set a custom property, if this is a memory layer."""
+
     def close(self) -> None:
         """Let go of the layer."""
         self._target = None
@@ -87,6 +90,10 @@ class ProviderSink(Sink):
         else:
             self._held = QgsMemoryProviderUtils.createMemoryLayer(name, fields, geometry, crs)
             self._target = self._held.dataProvider()
+
+    def annotate(self, key: str, text: Callable[[], str]) -> None:
+        if self._held is None:
+            self._run.context.getMapLayer(self._identifier).setCustomProperty(key, text())
 
     def finish(self) -> str | None:
         if self._held is not None:

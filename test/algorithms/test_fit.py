@@ -1,11 +1,9 @@
-import shlex
-from html import unescape
-
 import numpy as np
 import pytest
 from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsProject
 
 from shiftfit.core import fit_transformation, load_model
+from support.commands import redo
 from support.layers import (
     MEMORY,
     Log,
@@ -242,9 +240,7 @@ def test_qgis_process_runs_the_job_and_the_reports_command_redoes_it(installed, 
         fit_transformation(SOURCE, TARGET, criterion="holdout", seed=7).validation_rmse
     )
     report = (tmp_path / "r.html").read_text("utf-8")
-    command = shlex.split(unescape(report.split("<dt>Command</dt><dd>")[1].split("<")[0]))
-    arguments = dict(word.split("=", 1) for word in command[4:])
-    again = installed.run(command[2], **{**arguments, "REPORT": tmp_path / "r.html"})
+    again = redo(installed, report, REPORT=tmp_path / "r.html")
     assert {**again, "MODEL": result["MODEL"]} == result
     assert installed.attempt("shiftfit:fit", INPUT=table, RESIDUALS=table).returncode != 0
 

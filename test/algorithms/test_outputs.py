@@ -5,6 +5,7 @@ from qgis.core import (
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
 )
 
 from support.layers import MEMORY, Log, column, memory_layer, opened, run, save, write_pairs
@@ -70,6 +71,7 @@ def test_a_new_layer_may_join_the_inputs_geopackage_but_not_replace_the_input(ta
         ({"SCORES": "in.csv"}, "overwrite"),
         ({"REPORT": "link.html"}, "overwrite"),
         ({"REPORT": "same.txt", "MODEL": "same.txt"}, "overwrite"),
+        ({"HULL": "HULL.SHP"}, "lower case"),
         ({"MODEL": "m.json", "REPORT": "missing/r.html"}, "folder that exists"),
     ],
 )
@@ -145,3 +147,23 @@ def test_the_file_behind_a_vrt_is_not_overwritten(table, tmp_path):
     (tmp_path / "view.vrt").write_text(f"<OGRVRTDataSource>{layer}</OGRVRTDataSource>")
     with pytest.raises(QgsProcessingException, match="overwrite"):
         run("fit", INPUT=tmp_path / "view.vrt", SCORES=table)
+
+
+@pytest.mark.parametrize("way", ["join", "query", "embedded"])
+def test_the_file_behind_a_join_or_a_virtual_layer_is_not_overwritten(way, table, tmp_path):
+    package = save(opened(table), tmp_path / "marks.gpkg")
+    behind = QgsProject.instance().addMapLayer(QgsVectorLayer(str(package), "marks"))
+    if way == "join":
+        layer, join = opened(table), QgsVectorLayerJoinInfo()
+        join.setJoinLayer(behind)
+        join.setJoinFieldName("src_x")
+        join.setTargetFieldName("src_x")
+        assert layer.addJoin(join)
+    else:
+        source = "" if way == "query" else f"layer=ogr:{package}:own:UTF-8&"
+        name = "marks" if way == "query" else "own"
+        layer = QgsVectorLayer(f"?{source}query=select * from {name}", "view", "virtual")
+    with pytest.raises(QgsProcessingException, match="behind the input INPUT"):
+        run("fit", INPUT=layer, HULL=package)
+    QgsProject.instance().removeAllMapLayers()
+    assert layers_in(package) == {"marks": 50}

@@ -1,3 +1,6 @@
+import filecmp
+import hashlib
+import shutil
 import sys
 
 import pytest
@@ -6,11 +9,13 @@ from qgis.core import (
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingModelAlgorithm,
 )
 from qgis.PyQt.QtCore import QEventLoop
 
-from support.commands import call
+from shiftfit.core import load_model
+from support.commands import call, redo
 from support.layers import MEMORY, Log, opened, run
 from tools.session import ROOT, start_qgis
 
@@ -121,6 +126,56 @@ def test_the_shipped_models_run(name, settings, transforms, interface, installed
     if transforms:
         layer = opened(tmp_path / "t.gpkg")
         assert (layer.featureCount(), layer.crs().authid()) == (30, "EPSG:3067")
+
+
+def run_shipped(outputs, log=None, **inputs):
+    import processing
+
+    model = QgsProcessingModelAlgorithm()
+    assert model.fromFile(str(SAMPLES / "import_fit_transform.model3"))
+    destinations = {
+        d.name(): str(outputs.get(d.description(), MEMORY))
+        for d in model.destinationParameterDefinitions()
+    }
+    processing.run(model, {**JOB, **inputs, **destinations}, feedback=log or Log())
+
+
+@pytest.mark.parametrize("name", ["FILE", "INPUT"])
+@pytest.mark.parametrize("output", ["Residuals", "Report"])
+def test_no_step_overwrites_an_input_of_its_processing_model(name, output, tmp_path):
+    copy, log = shutil.copy(JOB[name], tmp_path), Log()
+    with pytest.raises(QgsProcessingException) as refusal:
+        run_shipped({output: copy}, log, **{name: copy})
+    assert "overwrite" in log.text + str(refusal.value)
+    assert filecmp.cmp(copy, JOB[name], shallow=False)
+
+
+def test_a_chained_fits_report_has_the_files_and_commands_to_redo_it(
+    installed, tmp_path, monkeypatch
+):
+    run_shipped({"Report": tmp_path / "first.html", "Model": tmp_path / "first.json"})
+    report = (tmp_path / "first.html").read_text("utf-8")
+    for name in ("old.txt", "new.txt"):
+        assert hashlib.sha256((SAMPLES / name).read_bytes()).hexdigest() in report
+    monkeypatch.chdir(tmp_path)
+    redo(installed, report, "Import command")
+    redo(installed, report, MODEL="again.json")
+    first, again = map(load_model, ("first.json", "again.json"))
+    assert again.frames == first.frames
+    assert again.trend.coefficients == pytest.approx(first.trend.coefficients, abs=1e-9)
+
+
+def test_a_report_gives_no_command_that_would_fit_other_points(tmp_path):
+    def report(layer):
+        run("fit", INPUT=layer, REPORT=tmp_path / "r.html")
+        return (tmp_path / "r.html").read_text("utf-8")
+
+    layer = run("importcontrol", FILE=SAMPLES / "control.csv", OUTPUT=MEMORY)["OUTPUT"]
+    assert "Import command" in report(layer)
+    layer.dataProvider().changeAttributeValues({1: {layer.fields().indexOf("role"): "off"}})
+    assert "Import command" not in report(layer)
+    limited = report(QgsProcessingFeatureSourceDefinition(str(SAMPLES / "control.csv"), False, 30))
+    assert "a filter" in limited and "INPUT=&lt;control&gt;" in limited
 
 
 def test_samples_install_and_overwrite_no_change(tmp_path):

@@ -116,6 +116,18 @@ def test_a_georeferenced_raster_follows_the_model(correction, outside, inverse, 
     assert output.GetSpatialRef().GetAuthorityCode(None) == ("2393" if inverse else "3067")
 
 
+@pytest.mark.parametrize("resolution", [20, 40, 90])
+def test_overviews_do_not_displace_a_coarser_output(resolution, tmp_path):
+    model, grid = exact_model(), Grid(WITHIN, 100, 100)
+    raster = write(tmp_path / "in.tif", grid.centres().reshape(2, 100, 100), WITHIN)
+    plain = warp(raster, model, RESAMPLING=1, RESOLUTION=resolution).ReadAsArray()
+    gdal.Open(str(raster), gdal.GA_Update).BuildOverviews("AVERAGE", [2, 4, 8])
+    output = warp(raster, model, RESAMPLING=1, RESOLUTION=resolution)
+    assert np.array_equal(output.ReadAsArray(), plain, equal_nan=True)
+    truth = model.transform(grid_of(output).centres().T, inverse=True, outside="skip").T
+    assert np.nanmedian(np.abs(plain.reshape(2, -1) - truth)) < 0.02 * resolution
+
+
 def with_palette(dataset):
     table = gdal.ColorTable()
     table.SetColorEntry(200, (9, 8, 7, 255))
@@ -157,6 +169,47 @@ def test_bands_are_kept_and_the_outside_is_empty(count, kind, prepare, share, tm
     assert valid(output).mean() == pytest.approx(share, abs=0.03)
     if has_palette:
         assert output.GetRasterBand(1).GetColorTable().GetColorEntry(200) == (9, 8, 7, 255)
+
+
+@pytest.mark.parametrize("model", [exact_model(), height_model()], ids=["warp", "shift"])
+def test_a_mask_and_nodata_both_mark_empty_pixels(model, tmp_path):
+    def prepare(dataset):
+        dataset.GetRasterBand(1).SetNoDataValue(-99)
+        with_mask(dataset)
+
+    heights = np.full((1, 100, 100), 120, np.int16)
+    heights[:, :, :50] = -99
+    output = warp(write(tmp_path / "in.tif", heights, WITHIN, prepare=prepare), model, RESAMPLING=1)
+    assert valid(output).mean() == pytest.approx(0.25, abs=0.02)
+    assert output.ReadAsArray()[valid(output)] == pytest.approx(120, abs=1)
+
+
+def test_an_attribute_table_is_kept(tmp_path):
+    table = gdal.RasterAttributeTable()
+    table.CreateColumn("cover", gdal.GFT_String, gdal.GFU_Name)
+    table.SetRowCount(2)
+    table.SetValueAsString(1, 0, "forest")
+    raster = write(
+        tmp_path / "in.tif",
+        np.ones((1, 100, 100), np.uint8),
+        WITHIN,
+        prepare=lambda d: d.GetRasterBand(1).SetDefaultRAT(table),
+    )
+    output = warp(raster, exact_model())
+    assert output.GetRasterBand(1).GetDefaultRAT().GetValueAsString(1, 0) == "forest"
+
+
+def test_signed_bytes_keep_their_sign_or_are_refused(tmp_path):
+    raster = write(tmp_path / "bytes.tif", np.full((1, 100, 100), 200, np.uint8), WITHIN)
+    signed = tmp_path / "in.tif"
+    gdal.GetDriverByName("GTiff").CreateCopy(
+        str(signed), gdal.Open(str(raster)), options=["PIXELTYPE=SIGNEDBYTE"]
+    )
+    if hasattr(gdal, "GDT_Int8"):
+        assert warp(signed, exact_model()).ReadAsArray()[50, 50] == -56
+    else:
+        with pytest.raises(QgsProcessingException, match="signed bytes"):
+            warp(signed, exact_model())
 
 
 def test_resolution_and_other_formats(tmp_path):

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from osgeo import ogr
+from osgeo import gdal, ogr
 from qgis.core import (
     Qgis,
     QgsGeometry,
@@ -11,7 +11,7 @@ from qgis.core import (
     QgsProject,
     QgsWkbTypes,
 )
-from qgis.PyQt.QtCore import QDate, QDateTime, Qt
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt
 
 from support.layers import (
     MEMORY,
@@ -358,3 +358,64 @@ def test_the_inverse_takes_back_a_file_in_a_custom_crs(tmp_path):
     )
     back = run("transformvector", INPUT=there["OUTPUT"], MODEL=model, INVERSE=True, OUTPUT=MEMORY)
     assert vertices(back["OUTPUT"])[0, :2] == pytest.approx(ORIGIN + 100, abs=1e-6)
+
+
+def test_text_that_a_shapefile_would_cut_short_is_an_error(model, tmp_path):
+    layer = memory_layer("Point?crs=EPSG:2393&field=s:string", [(f"POINT({A})", "Ж" * 200)])
+    source = tmp_path / "in.shp"
+    gdal.VectorTranslate(
+        str(source), str(save(layer, tmp_path / "in.gpkg")), options="-lco ENCODING=CP1251"
+    )
+    for each in (layer, source):
+        with pytest.raises(QgsProcessingException, match="cannot hold every value"):
+            run("transformvector", INPUT=each, MODEL=model, OUTPUT=tmp_path / "out.shp")
+    assert not list(tmp_path.glob("out*"))
+
+
+def test_points_and_lines_together_go_to_a_temporary_output(model, tmp_path):
+    package = ogr.GetDriverByName("GPKG").CreateDataSource(str(tmp_path / "in.gpkg"))
+    layer = package.CreateLayer("in")
+    for wkt in (f"POINT({A})", f"LINESTRING({A},{B})"):
+        feature = ogr.Feature(layer.GetLayerDefn())
+        feature.SetGeometry(ogr.CreateGeometryFromWkt(wkt))
+        layer.CreateFeature(feature)
+    del layer, package
+    result = run(
+        "transformvector", INPUT=tmp_path / "in.gpkg", MODEL=model, OUTPUT=MEMORY, SKIPPED=MEMORY
+    )
+    package = ogr.Open(result["OUTPUT"])
+    assert [f.geometry().GetGeometryName() for f in package.GetLayer(0)] == ["POINT", "LINESTRING"]
+
+
+def test_a_selection_in_a_memory_layer_keeps_its_order(model):
+    layer = QgsProject.instance().addMapLayer(layer_of("Point", [f"POINT({A})"] * 90))
+    layer.selectByExpression("n % 3 = 0")
+    selection = QgsProcessingFeatureSourceDefinition(layer.id(), True)
+    output = run("transformvector", INPUT=selection, MODEL=model, OUTPUT=MEMORY)["OUTPUT"]
+    QgsProject.instance().removeAllMapLayers()
+    assert column(output, "n") == list(range(0, 90, 3))
+
+
+@pytest.mark.parametrize("crs", ["EPSG:3903", "EPSG:5972"])
+def test_a_shapefile_in_a_compound_crs_goes_back_but_not_on(crs, tmp_path):
+    job = {"MODEL": saved(exact_model(frames=frames(target=crs)), tmp_path)}
+    layer = layer_of("Point", [f"POINT({A})"])
+    there = run("transformvector", INPUT=layer, OUTPUT=tmp_path / "out.shp", **job)["OUTPUT"]
+    back = run("transformvector", INPUT=there, INVERSE=True, OUTPUT=MEMORY, **job)["OUTPUT"]
+    assert vertices(back)[:, :2] == pytest.approx(vertices(layer)[:, :2], abs=1e-6)
+    with pytest.raises(QgsProcessingException, match="applied already"):
+        run("transformvector", INPUT=there, OUTPUT=MEMORY, **job)
+
+
+def test_shifted_heights_do_not_keep_the_label_of_their_old_datum(tmp_path):
+    layer = layer_of("PointZ", [f"POINT Z({A} 10)"], "EPSG:3901")
+    output = run(
+        "transformvector", INPUT=layer, MODEL=saved(height_model(), tmp_path), OUTPUT=MEMORY
+    )["OUTPUT"]
+    assert output.crs().authid() == "EPSG:2393"
+
+
+def test_binary_fields_are_not_dropped(model, tmp_path):
+    layer = memory_layer("Point?crs=EPSG:2393&field=b:binary", [(f"POINT({A})", QByteArray(b"a"))])
+    with pytest.raises(QgsProcessingException, match="binary fields"):
+        run("transformvector", INPUT=layer, MODEL=model, OUTPUT=tmp_path / "out.gml")

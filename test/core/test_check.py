@@ -1,8 +1,18 @@
 import numpy as np
 import pytest
 
-from shiftfit.core import check_model
-from support.truth import ORIGIN, bend, exact_model, findings, height, height_model, inside
+from shiftfit.core import check_model, fit_transformation
+from support.truth import (
+    ORIGIN,
+    bend,
+    control,
+    exact_model,
+    findings,
+    height,
+    height_model,
+    inside,
+    noise,
+)
 
 MODEL = exact_model()
 
@@ -47,3 +57,16 @@ def test_points_on_the_control_or_outside_are_named_and_not_counted():
 def test_the_control_itself_cannot_pass():
     check = check_model(MODEL, MODEL.control.source.T, MODEL.control.target.T, tolerance=1)
     assert not check.passed
+
+
+@pytest.mark.parametrize(("scale", "decimals"), [(1, 2), (1, 1), (0.1, 3), (0.1, 2)])
+def test_the_control_cannot_pass_when_it_is_rounded_either(scale, decimals):
+    source, target = (side * scale for side in control())
+    model = fit_transformation(source, target).model
+    assert not check_model(model, source.round(decimals), target, tolerance=1).passed
+
+
+def test_repeats_of_one_check_point_earn_no_statement():
+    points = np.repeat(inside(3), 12, axis=0)
+    check = check_model(MODEL, points, bend(points) + noise(points.shape))
+    assert all(statement.endswith("there are 3.") for statement in check.statements)

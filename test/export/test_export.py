@@ -200,6 +200,11 @@ def test_a_failed_export_writes_nothing(parameters, message, tmp_path):
     assert list(tmp_path.iterdir()) == [model]
 
 
+def test_a_crs_with_westings_and_southings_is_named_as_the_cause(tmp_path):
+    with pytest.raises(ShiftFitError, match="do not point east and north"):
+        exported(exact_model(frames=frames(target="EPSG:2048")), tmp_path, "wkt")
+
+
 def test_the_algorithm_returns_the_error_and_warns_of_the_hull(tmp_path):
     log = Log()
     assert (

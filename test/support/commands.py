@@ -2,7 +2,9 @@
 
 import json
 import os
+import shlex
 import subprocess
+from html import unescape
 
 from tools.session import ROOT
 
@@ -29,3 +31,10 @@ class Installation:
 
     def run(self, algorithm, **parameters):
         return json.loads(self.attempt(algorithm, check=True, **parameters).stdout)["results"]
+
+
+def redo(installed, report, label="Command", **changes):
+    """Run a command from a report's audit trail."""
+    command = shlex.split(unescape(report.split(f"<dt>{label}</dt><dd>")[1].split("<")[0]))
+    arguments = dict(word.split("=", 1) for word in command[4:])
+    return installed.run(command[2], **{**arguments, **changes})
