@@ -53,11 +53,13 @@ class MatchControl(Algorithm):
 
         source = Rows.read(run, "SOURCE", run.stage(0, 0.3))
         target = Rows.read(run, "TARGET", run.stage(0.3, 0.6))
+        frames = Frames(source.frame, target.frame)
         pairs = join(
             source.named_points(run.value("SOURCE_ID"), "SOURCE_ID"),
             target.named_points(run.value("TARGET_ID"), "TARGET_ID"),
             run.value("REPEATS"),
+            frames.sigma_ratio,
         )
-        write_pairs(run, pairs, Frames(source.frame, target.frame))
+        write_pairs(run, pairs, frames)
         write_unmatched(run, pairs.unmatched)
         return {"PAIRS": pairs.complete}

@@ -51,7 +51,9 @@ def _likely_causes(control: Control, rows: Indices, screening: Screening) -> lis
         before, *after = np.nan_to_num(lengths(errors), nan=np.inf).tolist()
         enough = min(6 * screening.typical, before / 8)
         mended = [name for name, size in zip(names[1:], after) if size <= enough]
-        if mended:
+        if not source[:, 0].any() and len(source) == 2 and not target[1:, 0].any():
+            causes[place] = "zeros stand for missing coordinates"
+        elif mended:
             causes[place] = mended[0]
     return causes
 

@@ -12,14 +12,13 @@ from .arrays import (
     Progress,
     from_complex,
     lengths,
-    median,
     squares,
     stage,
     to_complex,
 )
 from .candidates import HELMERT, RIGID, Candidate
 from .correction import Correction, bump
-from .covariance import Estimate, Observations, estimate
+from .covariance import CORRELATED, Estimate, Observations, estimate
 from .errors import ShiftFitError
 from .marks import first_rows, group_labels
 from .neighbours import nearest
@@ -35,7 +34,6 @@ FEWEST_MARKS = 4
 _TOP_TREND = 4
 _USUAL_TREND = 2  # Two map projections differ by about a quadratic.
 _TREND_MARGIN = 1.03  # What each step away from the usual degree must gain.
-_LEAST_EVIDENCE = 3.0  # Of correlation: about the 5% level.
 _SHORTCUT_FLOOR = 1e-4  # Metres.
 
 
@@ -93,11 +91,10 @@ def _observations(selection: Selection, base: int, degree: int) -> Observations:
     residuals = selection.assessment.residuals[base]
     if network.ground_scale is not None:
         residuals = residuals / network.ground_scale
-    weights = network.mark_sums(network.weight) / network.mark_sums(np.ones(network.size))
     return Observations(
         network.mark_means(network.plane),
         network.mark_means(residuals),
-        (weights / median(weights)).clip(max=1e4),
+        network.mark_weights,
         network.basis.design(network.positions, degree),
     )
 
@@ -171,7 +168,7 @@ def _solve(
     left_out = scatter + network.on_ground(left_out[:, network.marks])
     effective_terms = (1 - noise * precision * (not exact)).sum()
     forced = selection.evidence.options.correction != "auto"
-    chosen = forced or (found.evidence > _LEAST_EVIDENCE and _helps(selection, left_out))
+    chosen = forced or (found.evidence > CORRELATED and _helps(selection, left_out))
     score = _score(selection, base, residuals, left_out, effective_terms, chosen)
     correction = Correction(
         covariance=covariance,

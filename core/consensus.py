@@ -11,6 +11,7 @@ from .network import Network
 
 _TRIALS = 40
 _FAR = 25.0  # Times the median error. Distortion that a plane cannot follow stays below it.
+_ASTRAY, _AMONG = 30.0, 3.0  # Times the radius that holds four fifths of the control.
 
 
 @lru_cache(maxsize=32)
@@ -44,3 +45,23 @@ def far_from_consensus(network: Network) -> Indices:
     floor = network.rounding**2 * network.weight.max()
     far = np.flatnonzero(best > _FAR**2 * max(medians.min(), floor))
     return far[np.argsort(-best[far])]
+
+
+def misplaced_rows(network: Network) -> Indices:
+    """Points far from all others that are zero, or have x and y swapped, on both sides.
+
+    Where the frames are nearly alike, such a point fits the model, and only stretches the hull.
+    """
+    if len(network.source) == 1 or network.size < 5:
+        return np.empty(0, dtype=np.intp)
+    is_zero = is_swapped = np.ones(network.size, dtype=bool)
+    for side in [network.source, network.target][: network.values]:
+        middle = np.array([[median(axis)] for axis in side])
+        distances, most = squares(side - middle), int(0.8 * network.size) - 1
+        reach = np.partition(distances, most)[most] or np.inf
+        far = distances > _ASTRAY**2 * reach
+        if not far.any():
+            return np.flatnonzero(far)
+        is_zero = is_zero & far & ~side.any(axis=0)
+        is_swapped = is_swapped & far & (squares(side[::-1] - middle) < _AMONG**2 * reach)
+    return np.flatnonzero(is_zero | is_swapped)

@@ -12,6 +12,8 @@ from .arrays import Floats, Indices, Progress, lengths, median, qr_triangle, squ
 from .neighbours import sample, squared_distances, tiles
 
 SMOOTHNESS = (0.5, 1.5, 2.5)
+CORRELATED = 3.0
+"""The evidence that shows correlation, at about the 5% level."""
 
 _WHOLE = 320  # Up to this many marks, the likelihood is exact.
 _TILE = 128

@@ -18,16 +18,18 @@ from numpy.typing import ArrayLike
 
 from .arrays import Floats, Indices, Progress, blocks, by_axis, qr_triangle, squares, unwatched
 from .correction import Correction
+from .distortion import Distortion
 from .distributions import f_quantile
 from .errors import ShiftFitError
 from .hull import Hull, distance_outside
 from .model import Model
 from .neighbours import cell_means, cells, clearance, sample, squared_distances, tiles
+from .network import Network
 from .options import MAX_SUGGESTIONS, require_number
 from .whitening import Whitener
 
 _GLOBAL_SHARE = 1.5  # The overall error counts as this many points right beside the place.
-_TUNING = 6
+_TUNING = 12
 _MOST_BINS = 600
 _MOST_MARKS = 300  # With more, a place's variance comes from this many marks round it.
 _PLACES = 1200
@@ -51,7 +53,11 @@ class ErrorField:
 
     def __post_init__(self) -> None:
         self.model.require_kind("transformation", "surface")
-        if self.model.accuracy.validation_rmse is None or len(self._rows) < 2:
+        if (
+            self.model.accuracy.validation_rmse is None
+            or len(self._rows) < 2
+            or len(self._scaled) < 2
+        ):
             raise ShiftFitError(
                 "The model has no redundancy, so no error can be stated. Fit it to more points."
             )
@@ -66,6 +72,18 @@ class ErrorField:
             progress(done)
             result[inside[rows]] = np.sqrt(variance * self._size(places[:, rows]))
         return result
+
+    def overall(self) -> float:
+        """The RMSE to expect over the whole hull, at points weighted as the control's are."""
+        network, correction = self._network, self.model.correction
+        noise = correction.covariance.noise if correction else 1
+        spared = noise * (1 - network.usual_weight * network.size / network.total_weight)
+        places = self.model.hull.lattice(256)
+        total = sum(
+            (variance - spared) @ self._size(places[:, rows])
+            for _, rows, variance in self._variances(places)
+        )
+        return math.sqrt(total / places.shape[1])
 
     @cached_property
     def bound_factor(self) -> float:
@@ -96,7 +114,7 @@ class ErrorField:
         total = share @ (covariance.diagonal() + noise)
         # A mark beside another shows nothing new of the misfit.
         room = clearance(places, self._positions)
-        apart = min(0.4 * math.sqrt(hull.area / (len(self._rows) + count)), np.median(room))
+        apart = min(0.4 * math.sqrt(hull.area / (len(self._scaled) + count)), np.median(room))
         suggestions = []
         for _ in range(count):
             gains = share @ covariance**2 / (covariance.diagonal() + noise)
@@ -113,21 +131,31 @@ class ErrorField:
         return np.flatnonzero(np.isfinite(self.model.accuracy.loo))
 
     @cached_property
+    def _network(self) -> Network:
+        return Network.of(self.model.control, self._rows)
+
+    @property
     def _positions(self) -> Floats:
-        return self.model.control.source[:, self._rows]
+        return self._network.positions
+
+    @cached_property
+    def _distortion(self) -> Distortion | None:
+        return Distortion.of(self.model, self._network)
 
     @cached_property
     def _scaled(self) -> Floats:
-        """Each control point's squared error over the variance that geometry gives it."""
-        accuracy = self.model.accuracy
+        """Each mark's squared error over the variance that geometry gives it."""
+        accuracy, network = self.model.accuracy, self._network
         scaled = accuracy.loo[self._rows] ** 2 / accuracy.loo_cofactors[self._rows] + 1e-300
+        scaled = network.mark_sums(scaled) / network.mark_sums(np.ones(network.size))
         # A correction's covariance was tuned on the same points, which flatters few of them.
-        return scaled * (1 + _TUNING / max(accuracy.freedom, 1) * bool(self.model.correction))
+        tuning = _TUNING / (network.values * max(accuracy.freedom, 1))
+        return scaled * (1 + tuning * bool(self.model.correction))
 
     @cached_property
     def _bins(self) -> tuple[Floats, Floats, Indices, Indices]:
         """Positions, mean scaled errors and counts of groups of points, and each point's group."""
-        group = np.arange(len(self._rows))
+        group = np.arange(len(self._scaled))
         if len(group) > _MOST_BINS:
             group = np.unique(cells(self._positions, 28), return_inverse=True)[1]
         means, counts = cell_means(group, np.array([*self._positions, self._scaled]))
@@ -175,7 +203,10 @@ class ErrorField:
                 variance = (1 - squares(explained)).clip(0) + correction.covariance.noise
             else:
                 variance, spread = np.ones(len(rows)), self._trend_spread(part)
-            yield done / len(batches), rows, variance + squares(spread)
+            variance += squares(spread)
+            if self._distortion:
+                variance *= self._distortion(part)
+            yield done / len(batches), rows, variance
 
     def _kriging(
         self, correction: Correction, marks: Indices, places: Floats, progress: Progress

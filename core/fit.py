@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from .arrays import Progress, unwatched
 from .blunders import Blunder
 from .check import Check
 from .control import Control
+from .error_field import ErrorField
 from .errors import ShiftFitError
 from .finding import Finding
 from .model import Model
@@ -15,6 +18,8 @@ from .options import CRITERIA, Options
 from .points import Points
 from .selection import Score, Selection
 from .similarity import SimilarityParameters
+
+_HIDDEN = 1.5  # Less than this between two estimates of one error may be chance.
 
 
 @dataclass(frozen=True)
@@ -69,29 +74,27 @@ class Fit:
 
     @property
     def passed(self) -> bool:
-        """Whether a tolerance is given and the check points, or else validation, meet it."""
+        """Whether a tolerance is given and the check points, or else `expected_rmse`, meet it."""
         if self.check:
             return self.check.passed
-        tolerance, error = self.options.tolerance, self.judged_rmse
+        tolerance = self.options.tolerance
+        error = None if tolerance is None else self.expected_rmse
         return tolerance is not None and error is not None and error <= tolerance
 
-    @property
-    def judged_rmse(self) -> float | None:
-        """The validation RMSE or, if weights leave the model less certain than that, the doubt."""
+    @cached_property
+    def expected_rmse(self) -> float | None:
+        """The validation RMSE, or more where gaps or weights hide the error from validation."""
         if self.validation_rmse is None:
             return None
-        doubt = self.selection.assessment.weighted_doubt(self.selection.chosen)
-        return max(self.validation_rmse, 0 if self.model.correction else doubt)
-
-    @property
-    def expected_rmse(self) -> float | None:
-        """The validation RMSE, or more where control leaves gaps that validation cannot see."""
-        if self.model.correction or self.validation_rmse is None:
-            return self.validation_rmse
-        inside = self.selection.assessment.expected_rmse[self.selection.chosen]
-        if not inside > 1.25 * self.validation_rmse:
-            return self.judged_rmse
-        return max(inside, self.judged_rmse or 0)
+        assessment, chosen = self.selection.assessment, self.selection.chosen
+        seen, doubt = assessment.loo_rmse[chosen], assessment.weighted_doubt(chosen)
+        if self.model.correction:
+            seen, doubt = self.validation_rmse, 0
+        inside = assessment.expected_rmse[chosen]
+        if self.model.kind != "curve" and math.isfinite(seen):
+            inside = ErrorField(self.model).overall()
+        is_hidden = inside > _HIDDEN * seen + assessment.network.rounding
+        return max(self.validation_rmse, doubt, inside if is_hidden else 0)
 
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
         """The model that each criterion chooses; None where it can choose none."""

@@ -82,5 +82,11 @@ class Frames:
             return source.unit_size / target.unit_size
         return 1.0
 
+    @property
+    def sigma_ratio(self) -> float:
+        """The unit of errors in one unit of a source's sigma, which is metres for degrees."""
+        source, target = (1.0 if f.geographic else f.unit_size for f in (self.source, self.target))
+        return source / target if source and target else 1.0
+
 
 UNKNOWN = Frames()

@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import Floats, Indices, Mask, last_decimal, lengths, median, squares
 from .assessment import Assessment
+from .candidates import RIGID
 from .distributions import f_tail
 from .neighbours import nearest
 from .network import Network
@@ -26,6 +27,7 @@ _ASTRAY = 100.0  # The remoteness at 20 standard deviations.
 _ABSURD = 300.0  # Times the median. Past this, neighbours that agree share a mistake.
 _FALSE_ALARM = 1e-3  # For a whole set of points with normal errors.
 _JUDGES = 3
+_FEW = 8  # From here on, the consensus finds such points.
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +146,8 @@ class Jury:
 
     def suspects(self) -> Indices:
         """The kept points that stand out most."""
+        if self.assessment.network.size < _FEW and len(odd := self._odd_one_out()):
+            return odd
         sizes = np.where(self.kept, self.sizes, 0)
         worst = sizes.max()
         if worst > _SUSPECT * self.typical:
@@ -155,6 +159,21 @@ class Jury:
         if few and worst**2 * (self._freedom - 1) > _SUSPECT**2 * rest:
             return np.array([sizes.argmax()])
         return np.empty(0, dtype=np.intp)
+
+    def _odd_one_out(self) -> Indices:
+        """The kept point without which some candidate, the best or not, fits far better.
+
+        Among few points a blunder can make the right candidate look worse than a wrong one.
+        """
+        assessment, sound = self.assessment, self.assessment.network
+        freedom = np.array([sound.size - 1 - c.terms for c in assessment.candidates])
+        redundancy = np.maximum(1 - assessment.cofactors * sound.weight, 1e-9)
+        falls = squares(assessment.residuals) * sound.weight / redundancy
+        rest = np.maximum(assessment.sr - falls.max(axis=1), sound.rounding**2)
+        rest[(freedom < 1) | [c == RIGID for c in assessment.candidates]] = np.inf  # Not linear.
+        best = (rest / np.maximum(freedom, 1)).argmin()
+        is_odd = falls[best].max() * freedom[best] > _HUGE**2 * rest[best]
+        return np.flatnonzero(self.kept)[[falls[best].argmax()] * bool(is_odd)]
 
     def is_gross(self, rows: Indices) -> Mask:
         """Whether the errors of these unseen points are too large for chance or rounding."""

@@ -97,6 +97,12 @@ class Network:
         return 1.0 if self.weights is None else median(self.weights)
 
     @cached_property
+    def mark_weights(self) -> Floats:
+        """The mean weight of each mark's observations, relative to the median mark's."""
+        weights = self.mark_sums(self.weight) / self.mark_sums(np.ones(self.size))
+        return (weights / median(weights)).clip(max=1e4)
+
+    @cached_property
     def basis(self) -> Basis:
         """The normalisation of the source."""
         return Basis.around(self.source)
@@ -114,12 +120,16 @@ class Network:
             return 1.0
         return math.cos(self.basis.centre[1, 0] * frame.radians)
 
-    @cached_property
-    def plane(self) -> Floats:
-        """The source, centred, with both axes on one scale: for measuring distances."""
-        plane = self.source - self.basis.centre
+    def flatten(self, points: Floats) -> Floats:
+        """Source points, centred, with both axes on one scale: for measuring distances."""
+        plane = points - self.basis.centre
         plane[0] *= self.aspect
         return plane
+
+    @cached_property
+    def plane(self) -> Floats:
+        """The source, flattened."""
+        return self.flatten(self.source)
 
     @cached_property
     def thin(self) -> bool:

@@ -7,12 +7,12 @@ error that the neighbours share, or that is ordinary among them, is no blunder.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .arrays import Indices, Mask, Progress
-from .consensus import far_from_consensus
+from .consensus import far_from_consensus, misplaced_rows
 from .jury import Jury
 from .neighbours import sample
 from .network import Network
@@ -41,6 +41,16 @@ class Screening:
 
 def screen(network: Network, max_degree: int, progress: Progress) -> Screening:
     """Find the blunders in a network."""
+    misplaced = misplaced_rows(network)
+    if not len(misplaced):
+        return _screen(network, max_degree, progress)
+    rest = np.delete(np.arange(network.size), misplaced)
+    found = _screen(network.part(rest), max_degree, progress)
+    blunders = np.concatenate([misplaced, rest[found.blunders]])
+    return replace(found, blunders=blunders, undecided=rest[found.undecided])
+
+
+def _screen(network: Network, max_degree: int, progress: Progress) -> Screening:
     if network.size < FEWEST:
         return Screening(np.empty(0, np.intp), np.empty(0, np.intp))
     pool = sample(network.source, _SAMPLE)

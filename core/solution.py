@@ -123,5 +123,13 @@ class Solution:
         sums = assessment.adjustment.similarities
         if not sums or self.base.kind == "polynomial" or assessment.network.frames.geographic:
             return None
-        variance = self.selection.evidence.variance(assessment.candidates.index(self.base)) / 2
-        return sums.parameters(self.base, None if math.isnan(variance) else variance)
+        index, network = assessment.candidates.index(self.base), assessment.network
+        variance, freedom = (
+            self.selection.evidence.variance(index),
+            network.mark_count - self.base.terms,
+        )
+        if network.repeats and freedom > 0:
+            # Repeats share their mark's own error, which does not average out.
+            means = network.mark_means(assessment.residuals[index])[:, network.marks]
+            variance = max(variance, float(network.sum_of_squares(means)) / freedom)
+        return sums.parameters(self.base, None if math.isnan(variance) else variance / 2)

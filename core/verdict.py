@@ -40,9 +40,9 @@ def verdict(fit: Fit) -> dict[str, str]:
         lines.update(check_verdict(fit.check))
     elif fit.options.tolerance is not None:
         unit = fit.model.frames.error_unit
-        basis = "validation" if fit.judged_rmse == fit.validation_rmse else "expected"
+        basis = "validation" if fit.expected_rmse == fit.validation_rmse else "expected"
         lines["Tolerance"] = _judgement(
-            basis, fit.judged_rmse, fit.options.tolerance, fit.passed, unit
+            basis, fit.expected_rmse, fit.options.tolerance, fit.passed, unit
         )
     return lines
 

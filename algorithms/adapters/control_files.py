@@ -56,7 +56,10 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
         return pairs, frames
     columns = run.value("COLUMNS")
     progress = run.stage(0.4, 0.7)
-    return read_pairs(sheets, columns, lambda side, xy: _miss(by_side[side], xy), progress), frames
+    pairs = read_pairs(
+        sheets, columns, lambda side, xy: _miss(by_side[side], xy), progress, frames.sigma_ratio
+    )
+    return pairs, frames
 
 
 def _sheet(run: Run, path: Path) -> Sheet:

@@ -9,9 +9,10 @@ from ..errors import ShiftFitError
 from ..numerals import is_number
 from ..wording import listed
 from .table import Table
-from .vocabulary import meaning, puts_target_first
+from .vocabulary import Meaning, meaning, puts_target_first
 
 PAIR = ("src", "dst")
+_OTHER_SIDE = {"src": "dst", "dst": "src"}
 _WORDS = ("id", "src_x", "src_y", "dst_x", "dst_y", "sigma", "role", "enable", "-")
 _SWAP = str.maketrans("xy", "yx")
 
@@ -69,6 +70,7 @@ def stated(table: Table, columns: str | list[str], sides: tuple[str, ...]) -> La
             f"In COLUMNS ({given}), {listed(faults)}. Give a word for each column, out of "
             f"{', '.join(_WORDS)}; for example id,src_y,src_x,-,dst_y,dst_x."
         )
+    words = [*words, *_switches_after(table, words)]
     while words[-1] == "-":
         words = words[:-1]
     if len(words) > table.width:
@@ -80,6 +82,13 @@ def stated(table: Table, columns: str | list[str], sides: tuple[str, ...]) -> La
     if any(word in _needed(sides) and index not in filled for index, word in enumerate(words)):
         words = _spread(words, filled)
     return Layout(tuple(words), "COLUMNS")
+
+
+def _switches_after(table: Table, words: list[str]) -> list[str]:
+    """Words for the columns past COLUMNS, so that no point is switched on unasked."""
+    rest = (meaning(name) for name in (table.header or [])[len(words) : 100])
+    lacking = {"enable", "role"} - set(words)
+    return [found.what if found and found.what in lacking else "-" for found in rest]
 
 
 def inferred(table: Table, sides: tuple[str, ...]) -> Layout:
@@ -146,13 +155,36 @@ def _from_header(table: Table, sides: tuple[str, ...]) -> Layout | None:
     _settle_others(table, words, min(axes), is_join=len(sides) == 1)
     if not set(_needed(sides)) <= set(words):
         return None
-    if len(spare) == 2 and any(puts_target_first(cells) for _, cells in table.skipped[:20]):
-        return None
+    _require_uncontradicted(table, Layout(tuple(words), ""), axes, by_position=len(spare) == 2)
     unsure = {words[index][:3] for index, found in axes.items() if not found.is_sure}
     order = "usual" if unsure and "enable" not in words else "stated"
     if any(words.index(f"{side}_y") < words.index(f"{side}_x") for side in unsure):
         order = "open"
     return Layout(tuple(words), "the header", order)
+
+
+def _require_uncontradicted(
+    table: Table, layout: Layout, axes: dict[int, Meaning], by_position: bool
+) -> None:
+    """Ask if anything in the file speaks against the header as it was read.
+
+    `by_position` says that the first two axes were taken as the source only for standing first.
+    """
+    lines, words = [cells for _, cells in table.skipped[:20]], layout.words
+    numbers = [found.number for found in axes.values() if found.number]
+    if by_position and (numbers != sorted(numbers) or any(map(puts_target_first, lines))):
+        turned = tuple(_OTHER_SIDE.get(word[:3], word[:3]) + word[3:] for word in words)
+        raise question(table, [Layout(turned, "")], "The target seems to come before the source")
+    for cells in lines:
+        others = ((i, meaning(cells[i])) for i in axes if i < len(cells) <= table.width)
+        if sum(bool(m and {m.what, axes[i].what} == {"x", "y"}) for i, m in others) > 1:
+            raise question(table, [layout], "Two of its lines name the axes differently")
+    surplus = table.column(len(table.header or ()))[:1000]
+    if 2 * sum(map(is_number, surplus)) > len(surplus):
+        # An id with a space in it has split in two, or the row numbers have no name.
+        is_shifted = "id" not in words or len(set(table.column(0))) < len(table.rows)
+        likely = Layout(("-",) * is_shifted + words, "")
+        raise question(table, [likely], "It has more columns of numbers than names")
 
 
 def _settle_others(table: Table, words: list[str], first_axis: int, is_join: bool) -> None:

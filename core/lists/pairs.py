@@ -70,11 +70,14 @@ def _rows_by_id(points: PointList) -> dict[str, list[int]]:
     return rows
 
 
-def join(source: PointList, target: PointList, pair_repeats: bool = False) -> Pairs:
+def join(
+    source: PointList, target: PointList, pair_repeats: bool = False, sigma_ratio: float = 1.0
+) -> Pairs:
     """Pair points whose ids are the same text.
 
     An id that a list uses twice may name two marks, so it is not paired; unless `pair_repeats`
     says that such rows are repeated observations, and the other list has the id once.
+    `sigma_ratio` brings the source's sigmas to the unit of the target's.
     """
     ours, theirs = _rows_by_id(source), _rows_by_id(target)
     matches, reasons = [], {"": "no id"}
@@ -100,8 +103,8 @@ def join(source: PointList, target: PointList, pair_repeats: bool = False) -> Pa
         if name in reasons
     ]
     sigmas = [
-        points.sigma[rows]
-        for points, rows in ((source, a), (target, b))
+        points.sigma[rows] * ratio
+        for points, rows, ratio in ((source, a, sigma_ratio), (target, b, 1))
         if points.sigma is not None
     ]
     roles = [

@@ -32,6 +32,7 @@ def read_pairs(
     columns: str | None = None,
     miss: AreaTest = lambda side, points: 0.0,
     progress: Progress = unwatched,
+    sigma_ratio: float = 1.0,
 ) -> Pairs:
     """Read pairs from one sheet, or from a source and a target list joined by id."""
     tables = [find_table(sheet, progress) for sheet in sheets]
@@ -47,7 +48,7 @@ def read_pairs(
     }
     source, target = lists["src"], lists["dst"]
     if len(tables) == 2:
-        pairs = join(source, target)
+        pairs = join(source, target, sigma_ratio=sigma_ratio)
     else:
         pairs = Pairs(source.ids, source.points, target.points, source.sigma, source.roles)
     swaps = _sides_to_swap(pairs, tables, layouts, miss)

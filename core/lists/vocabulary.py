@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 _SIDES = {
     "src": "src source from old pixel image local rel orig original alt start",
     "dst": "dst dest destination target tgt to new map proj neu ziel",
 }
 _COMPASS = {
-    "x": "e east easting eastings rechts rechtswert ost lon long lng longitude",
-    "y": "n north northing northings hoch hochwert nord lat latitude",
+    "x": "e east easting eastings rechts rechtswert ost öst øst itä est este 东 東 lon long lng "
+    "longitude",
+    "y": "n north northing northings hoch hochwert nord norr pohjoinen norte 北 lat latitude",
 }
 _OTHERS = {
     "id": "id name point pointid pointname pointno ptid pt no nr num number pnr punkt punktnr "
@@ -28,10 +30,9 @@ def _by_word(groups: dict[str, str]) -> dict[str, str]:
     return {word: meaning for meaning, words in groups.items() for word in words.split()}
 
 
-_SIDE_OF, _OTHER_OF = _by_word(_SIDES), _by_word(_OTHERS)
-_AXIS_OF = _by_word(_COMPASS) | {"x": "x", "y": "y"}
-_SIDE, _AXIS = "|".join(_SIDE_OF), "|".join(_AXIS_OF)
-_COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)[0-9]?")
+_SIDE_OF, _DIRECTION_OF, _OTHER_OF = map(_by_word, (_SIDES, _COMPASS, _OTHERS))
+_SIDE, _AXIS = "|".join(_SIDE_OF), "|".join([*_DIRECTION_OF, "x", "y"])
+_COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)([0-9]?)")
 _UNIT = re.compile(r"[(\[].*|[ _](?:m|ft|deg|px)$")
 
 
@@ -40,30 +41,33 @@ class Meaning:
     """`what` is 'x', 'y', 'id', 'sigma', 'role' or 'enable'.
 
     A bare letter `is_sure` only in ShiftFit's and QGIS's own names: in German, Nordic and Slavic
-    practice Y is the easting.
+    practice Y is the easting. `number` is the digit in a name such as X2.
     """
 
     what: str
     side: str = ""
     is_sure: bool = True
+    number: str = ""
 
 
 def meaning(name: str) -> Meaning | None:
     """What a column's name says, if it is known."""
     name = name[:80].strip().lower()
     word = re.sub(r"[\W_]", "", _UNIT.sub("", name))
-    # Brackets hold a unit, or the side.
-    noted = [w for w in re.findall("[a-z]+", "".join(_UNIT.findall(name))) if w in _SIDE_OF]
-    if word in _AXIS_OF and noted:
-        word += noted[0]
     if word in _OTHER_OF:
         return Meaning(_OTHER_OF[word])
     found = _COORDINATE.fullmatch(word)
     if not found:
         return None
-    side, axis = found[1] or found[4], found[2] or found[3]
-    is_sure = axis not in ("x", "y") or found[1] in ("src", "dst", "map", "pixel")
-    return Meaning(_AXIS_OF[axis], _SIDE_OF.get(side, ""), is_sure)
+    # Brackets hold a unit, the side, or the direction that a letter stands for.
+    noted = re.findall(r"[^\W\d_]+", "".join(_UNIT.findall(name)))
+    side = found[1] or found[4] or next((w for w in noted if w in _SIDE_OF), "")
+    axis = found[2] or found[3]
+    directions = {_DIRECTION_OF[w] for w in (axis, *noted) if w in _DIRECTION_OF}
+    if len(directions) > 1:
+        return None
+    is_sure = bool(directions) or found[1] in ("src", "dst", "map", "pixel")
+    return Meaning(next(iter(directions), axis), _SIDE_OF.get(side, ""), is_sure, found[5])
 
 
 def names_axes(names: Sequence[str]) -> bool:
@@ -79,7 +83,5 @@ def is_summary(name: str) -> bool:
 def puts_target_first(names: Sequence[str]) -> bool:
     """Whether a line names both sides, the target before the source."""
     words = re.findall("[a-z]+", " ".join(names[:100]).lower())
-    return [_SIDE_OF[word] for word in words if word in _SIDE_OF and len(word) > 2] == [
-        "dst",
-        "src",
-    ]
+    sides = [_SIDE_OF[word] for word in words if word in _SIDE_OF and len(word) > 2]
+    return [side for side, _ in groupby(sides)] == ["dst", "src"]

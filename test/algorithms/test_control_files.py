@@ -170,3 +170,14 @@ def test_matching_takes_sigma_and_role_along():
     )
     (pair,) = records(result["OUTPUT"])
     assert (pair["role"], pair["sigma"]) == ("check", pytest.approx(0.5**0.5))
+
+
+def test_sigmas_in_feet_and_metres_are_added_in_the_targets_unit():
+    feet, metres = (
+        memory_layer(f"Point?crs={crs}&field=id:int&field=sigma:double", [("POINT(1 2)", 7, sigma)])
+        for crs, sigma in (("EPSG:2222", 0.1), ("EPSG:26912", 0.04))
+    )
+    result = run(
+        "matchcontrol", SOURCE=feet, SOURCE_ID="id", TARGET=metres, TARGET_ID="id", OUTPUT=MEMORY
+    )
+    assert column(result["OUTPUT"], "sigma") == pytest.approx([np.hypot(0.03048, 0.04)])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shiftfit.core import ErrorField, ShiftFitError, fit_surface, fit_transformation
-from support.truth import ORIGIN, bend, control, inside, load, noise, ripple, rippled
+from support.truth import ORIGIN, bend, control, inside, load, noise, ripple, rippled, rmse
 
 SETS = ["pairs/fi_ykj_etrs35fin_inner", "pairs/no_ngo48_utm32_zone3", "scalar/fi_n60_n2000"]
 
@@ -22,6 +22,39 @@ def test_the_95_percent_bound_covers_unseen_real_marks(shared, name, count, corr
         errors = np.linalg.norm(model.formula(source[unseen].T) - target[unseen].T, axis=0)
         covered += list((errors <= bound)[np.isfinite(bound)])
     assert 0.9 <= np.mean(covered) <= 0.99
+
+
+def grouped(source, seed):
+    """Eight groups of four neighbouring marks."""
+    centres = source[np.random.default_rng(seed).choice(len(source), 8, replace=False)]
+    return np.unique([np.argsort(np.hypot(*(source - c).T))[:4] for c in centres])
+
+
+@pytest.mark.parametrize("correction", ["none", "auto"])
+@pytest.mark.parametrize("name", ["made up", *SETS[:2]])
+def test_control_in_groups_does_not_flatter_the_land_between(name, correction, request):
+    if name == "made up":
+        source, target = rippled(1500)
+    else:
+        source, target = load(request.getfixturevalue("shared") / f"{name}.csv")
+    covered, stated, validated = [], [], []
+    for used in (grouped(source, seed) for seed in range(15)):
+        fit = fit_transformation(source[used], target[used], correction=correction)
+        field, rest = ErrorField(fit.model), np.delete(np.arange(len(source)), used)[::3]
+        errors = np.hypot(*(fit.model.transform(source[rest], outside="skip") - target[rest]).T)
+        errors, bound = errors[errors >= 0], field.rmse(source[rest][errors >= 0])
+        covered.append((errors <= bound * field.bound_factor).mean())
+        stated.append(rmse(errors) / fit.expected_rmse)
+        validated.append(rmse(errors) / fit.validation_rmse)
+    assert np.mean(covered) > 0.85
+    assert 0.6 < np.median(stated) < 1.4 < np.median(validated)
+
+
+def test_a_tolerance_that_only_the_groups_meet_is_not_passed():
+    source, target = rippled(1500)
+    used = grouped(source, 0)
+    fit = fit_transformation(source[used], target[used], correction="smooth", tolerance=0.05)
+    assert fit.validation_rmse < 0.05 < fit.expected_rmse and not fit.passed
 
 
 def test_white_noise_gives_its_own_size():

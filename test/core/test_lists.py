@@ -217,3 +217,40 @@ def test_any_bytes_give_pairs_or_a_clear_error(data, columns, copies):
     except ShiftFitError:
         return
     assert pairs.complete and not np.isinf(table(pairs)).any()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Point,Old X (northing),Old Y (easting),New X (northing),New Y (easting)",
+        "Nr,X [Hochwert],Y [Rechtswert],X [Hochwert],Y [Rechtswert]",
+        "id,x (N; m),y (E; m),X (N; m),Y (E; m)",
+    ],
+)
+def test_a_direction_in_brackets_says_what_a_letter_means(header):
+    assert (table(read(f"{header}\n{ROWS}")) == NUMBERS[:, [1, 0, 3, 2]]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",New,New,Old,Old\nid,E,N,E,N\n" + ROWS, "before the source.*id,dst_x,dst_y,src_x"),
+        ("id,E2,N2,E1,N1\n" + ROWS, "before the source.*id,dst_x,dst_y,src_x"),
+        (",north,east,north,east\nid,X,Y,X,Y\n" + ROWS, "name the axes differently"),
+        ("id,E (northing),N (easting),E,N\n" + ROWS, "not named in a known way"),
+        (
+            "id src_x src_y dst_x dst_y\nBM 1 1.5 2.5 3.5 4.5\nBM 2 5.5 6.5 7.5 8.5\n",
+            "more columns of numbers.*-,id,src_x",
+        ),
+        ("x,y,X,Y\n1,1.5,2.5,3.5,4.5\n2,5.5,6.5,7.5,8.5\n", "more columns of numbers.*-,src_x"),
+    ],
+)
+def test_a_header_that_the_file_contradicts_is_not_followed(text, message):
+    with pytest.raises(ShiftFitError, match=message):
+        read(text)
+
+
+def test_columns_that_stop_short_do_not_switch_a_point_on():
+    text = "mapX,mapY,sourceX,sourceY,enable\n1,2,3,4,0\n5,6,7,8,1\n"
+    assert read(text, columns="dst_x,dst_y,src_x,src_y").roles == ["off", "control"]
+    assert read(text, columns="dst_x,dst_y,src_x,src_y,-").roles is None

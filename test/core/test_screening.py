@@ -172,3 +172,33 @@ def test_a_surfaces_position_far_astray_is_a_blunder():
     values = height(points) + noise(40, 0.002)
     points[9, 0] += 1e5
     assert fit_surface(points, values).excluded == ["10"]
+
+
+@given(
+    st.integers(0, 1000), st.integers(6, 7), st.sampled_from([10, 1000]), st.sampled_from([1, -1])
+)
+def test_a_gross_slip_among_few_points_is_found_mirrored_or_not(seed, count, size, sense):
+    source = scattered(count, seed)
+    target = (source - ORIGIN) * [1, sense] @ [[0.8, 0.6], [-0.6, 0.8]] + noise(
+        (count, 2), seed=seed
+    )
+    target[1, 0] += size
+    fit = fit_transformation(source, target)
+    assert fit.excluded == ["2"] and ("mirrored" in findings(fit)) == (sense < 0)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"), [(np.zeros_like, "zeros stand for missing"), (np.flip, "in both source")]
+)
+def test_a_point_misplaced_on_both_sides_does_not_stretch_the_hull(spoil, cause):
+    source = scattered(20)
+    target = source + np.array([0.5, 1.4]) + noise(source.shape)
+    source[5], target[5] = spoil(source[5].copy()), spoil(target[5].copy())
+    fit = fit_transformation(source, target)
+    assert fit.excluded == ["6"] and cause in fit.blunders[0].cause
+    assert fit.model.hull.area == pytest.approx(1e6)
+
+
+def test_a_far_mark_at_the_origin_of_a_site_grid_is_kept():
+    source = np.vstack([(0, 0), (scattered(15) - ORIGIN) / 10 + 5000])
+    assert fit_transformation(source, source + ORIGIN + noise(source.shape)).excluded == []

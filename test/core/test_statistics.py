@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from shiftfit.core import Frame, Frames, ShiftFitError, fit_surface, fit_transformation
+from shiftfit.core import ErrorField, Frame, Frames, ShiftFitError, fit_surface, fit_transformation
 from shiftfit.core.distributions import f_quantile, f_tail
 from shiftfit.core.verdict import parameter_lines
 from support.truth import (
@@ -174,11 +174,28 @@ def test_scattered_fixes_of_one_target_are_one_mark():
     )
 
 
-def test_precise_points_in_one_corner_do_not_pass_the_whole_site():
+def test_listing_the_marks_again_makes_nothing_look_surer():
+    source, target = control(8, degree=1)
+    once, often = (
+        fit_transformation(np.repeat(source, k, 0), np.repeat(target, k, 0), kind="helmert")
+        for k in (1, 10)
+    )
+    assert often.parameters.scale_ppm_sd == pytest.approx(once.parameters.scale_ppm_sd)
+    fields = [ErrorField(fit.model) for fit in (once, often)]
+    bounds = [field.rmse([ORIGIN + 500]) * field.bound_factor for field in fields]
+    assert bounds[1] == pytest.approx(bounds[0])
+
+
+@pytest.mark.parametrize("correction", ["none", "exact"])
+def test_precise_points_in_one_corner_do_not_pass_the_whole_site(correction):
     source = np.r_[scattered(14), ORIGIN + (scattered(6) - ORIGIN) / 100]
     sigma = np.r_[[0.5] * 14, [0.002] * 6]
     fit = fit_transformation(
-        source, source + sigma[:, None] * noise((20, 2), 1), sigma=sigma, tolerance=0.02
+        source,
+        source + sigma[:, None] * noise((20, 2), 1),
+        sigma=sigma,
+        tolerance=0.02,
+        correction=correction,
     )
     assert fit.validation_rmse < 0.02 < fit.expected_rmse and not fit.passed
     assert "uneven_weights" in findings(fit)
