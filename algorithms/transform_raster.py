@@ -55,6 +55,11 @@ class TransformRaster(Algorithm):
         from .adapters.raster_warp import warp_raster
 
         mover, raster = read_mover(run), Raster.open(run)
+        if raster.is_tied and mover.model.frames.source.wkt:
+            raise ShiftFitError(
+                "The raster is placed only by GCPs or RPCs, and the model takes coordinates in "
+                f"{mover.model.frames.source.label}. Run 'Warp (reproject)' on it first."
+            )
         frame, path = result_frame(run, mover, raster.frame), run.outputs.path("OUTPUT")
         if distance := overshoot(mover, raster.grid):
             message = "The raster reaches outside the model's hull"

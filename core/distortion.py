@@ -37,7 +37,7 @@ class Distortion:
         rows = sample(network.positions, _MOST_MARKS)
         positions = network.positions[:, rows]
         design = model.trend.basis.design(positions, model.degree)
-        if model.correction or len(rows) < len(design) + 4:
+        if model.correction or network.thin or len(rows) < len(design) + 4:
             return None
         plane = network.flatten(positions)
         apart = nearest(plane, np.arange(len(rows)), 1)[1].mean()

@@ -35,6 +35,13 @@ _MOST_MARKS = 300  # With more, a place's variance comes from this many marks ro
 _PLACES = 1200
 
 
+def has_error_field(model: Model) -> bool:
+    """Whether the model is over an area, and at least two of its marks could be left out."""
+    tested = model.control.source[:, np.isfinite(model.accuracy.loo)]
+    is_tested = model.accuracy.validation_rmse is not None and bool((tested != tested[:, :1]).any())
+    return model.kind != "curve" and is_tested
+
+
 @dataclass(frozen=True, eq=False)
 class Suggestion:
     """A place for new control. `gain` is the share of the mean squared error that it removes."""
@@ -53,11 +60,7 @@ class ErrorField:
 
     def __post_init__(self) -> None:
         self.model.require_kind("transformation", "surface")
-        if (
-            self.model.accuracy.validation_rmse is None
-            or len(self._rows) < 2
-            or len(self._scaled) < 2
-        ):
+        if not has_error_field(self.model):
             raise ShiftFitError(
                 "The model has no redundancy, so no error can be stated. Fit it to more points."
             )
@@ -180,7 +183,7 @@ class ErrorField:
         if without is not None:
             own = (reach / (reach + squares(places - positions[:, group[without]]))) ** 2
             totals, weights = totals - own * self._scaled[without], weights - own
-            overall += (overall - self._scaled[without]) / (len(self._scaled) - 1)
+            overall += (overall - self._scaled[without]) / max(len(self._scaled) - 1, 1)
         return np.maximum(totals + _GLOBAL_SHARE * overall, 1e-300) / (weights + _GLOBAL_SHARE)
 
     def _trend_spread(self, places: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,7 +9,7 @@ from .arrays import Progress, unwatched
 from .blunders import Blunder
 from .check import Check
 from .control import Control
-from .error_field import ErrorField
+from .error_field import ErrorField, has_error_field
 from .errors import ShiftFitError
 from .finding import Finding
 from .model import Model
@@ -91,7 +90,7 @@ class Fit:
         if self.model.correction:
             seen, doubt = self.validation_rmse, 0
         inside = assessment.expected_rmse[chosen]
-        if self.model.kind != "curve" and math.isfinite(seen):
+        if has_error_field(self.model):
             inside = ErrorField(self.model).overall()
         is_hidden = inside > _HIDDEN * seen + assessment.network.rounding
         return max(self.validation_rmse, doubt, inside if is_hidden else 0)

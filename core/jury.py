@@ -144,6 +144,12 @@ class Jury:
     def _freedom(self) -> float:
         return self.assessment.network.size - self._terms
 
+    @cached_property
+    def _last_decimal(self) -> float:
+        """The last decimal place of the targets, in the unit of errors."""
+        scale = self.network.ground_scale
+        return last_decimal(self.network.target) * (1.0 if scale is None else float(scale.max()))
+
     def suspects(self) -> Indices:
         """The kept points that stand out most."""
         if self.assessment.network.size < _FEW and len(odd := self._odd_one_out()):
@@ -180,11 +186,12 @@ class Jury:
         network, sound = self.network, self.assessment.network
         gross = self.sizes[rows] > GROSS * self.typical
         if gross.any():
-            ground = 1.0 if network.ground_scale is None else network.ground_scale.max()
-            gross &= lengths(self.errors[-1][:, rows]) > 3 * ground * last_decimal(network.target)
-        if sound.mark_count < 100:
-            # With little redundancy, the median says little.
+            gross &= lengths(self.errors[-1][:, rows]) > 3 * self._last_decimal
+        if sound.mark_count < 100 and gross.any():
+            # With little redundancy, the median says little, and rounded values can fit by chance.
             variance = max(self.assessment.sr[self.judges[-1]], 1e-300) / max(self._freedom, 0.5)
+            rounding = network.values * self._last_decimal**2 / 12 * sound.usual_weight
+            variance = max(variance, rounding)
             for place in np.flatnonzero(gross):
                 seen = (network.marks[self.kept] == network.marks[rows[place]]).any()
                 freedom = self._freedom if seen else sound.mark_count - self._terms

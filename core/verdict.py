@@ -124,6 +124,8 @@ def _expectation(fit: Fit) -> str:
         text += f"{method} validation gives {figure(validation, unit)}"
     else:
         text += f", by {method} validation"
+    if any(finding.code == "gaps" for finding in fit.findings):
+        text += ". Inside the gaps it may be larger; only check points there can tell"
     return f"{text}. The fit error at the control itself, {figure(fit.fit_rmse, unit)}, flatters."
 
 

@@ -70,6 +70,10 @@ class ColumnRoute:
         # Arrow gives the codes of a domain as a dictionary, and older GDALs drop time zones.
         if any(d.GetDomainName() for d in definitions):
             return False
+        if self.dataset.GetDriver().ShortName == "GPKG" and (
+            not key or any(map(_is_lossy, definitions))
+        ):
+            return False
         has_times = any(d.GetType() == ogr.OFTDateTime for d in definitions)
         if has_times and int(gdal.VersionInfo()) < _KEEPS_TIME_ZONES:
             return False
@@ -153,6 +157,12 @@ def _is_plain(job: Moving, layer: Any) -> bool:
     if layer is None or layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
         return False
     return not job.run.is_narrowed()
+
+
+def _is_lossy(field: ogr.FieldDefn) -> bool:
+    """Arrow empties a generated column, and narrows numbers that SQLite holds in full."""
+    is_narrow = field.GetSubType() in (ogr.OFSTFloat32, ogr.OFSTInt16)
+    return is_narrow or bool(hasattr(field, "IsGenerated") and field.IsGenerated())
 
 
 def _spans(kept: Mask) -> list[tuple[int, int]]:

@@ -8,6 +8,7 @@ from itertools import compress
 from qgis.core import QgsFeature, QgsGeometry
 
 from ...core.wkb import Geometries
+from .holding import require_as_declared
 from .moving import Moving
 from .run import take
 
@@ -23,6 +24,8 @@ def move_features(job: Moving) -> None:
         )
         skipped, geometry = job.open_skipped(), QgsGeometry()
         for batch, shapes in _batches(iterator):
+            if job.run.outputs.staged("OUTPUT"):
+                require_as_declared(job.shape, shapes)
             moved, reach = job.mover.move(Geometries.join(shapes))
             outside = job.tally(reach)
             if job.is_doomed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from ...core.lists.pairs import Pairs, Unmatched
 from ...core.lists.reader import read_pairs
 from ...core.numerals import is_number
 from ...core.wording import counted, listed
-from .frames import crs_of, read_frame
+from .frames import crs_of, puts_northing_first, read_frame
 from .gdal_calls import configured, failing_as, made
 from .provenance import IMPORT_RECORD, import_record
 from .run import Run
@@ -32,6 +33,7 @@ from .tables import NO_GEOMETRY, POINT, add_rows, nullable, schema
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".ods", ".xls")
 _TEXT = (".csv", ".txt", ".tsv", ".points")
+_STORED_DOUBLE = re.compile(r"-?[0-9]+\.[0-9]{10,}")
 _AS_TYPED = {
     f"OGR_{driver}_{option}": value
     for driver in ("XLSX", "ODS", "XLS")
@@ -48,7 +50,7 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
     sheets = [] if pairs else [_sheet(run, path) for path in paths]
     recorded = pairs.target_crs if pairs else sheets[-1].crs
     frames = Frames(
-        run.frame("SOURCE_CRS") or Frame(),
+        run.frame("SOURCE_CRS") or read_frame(sheets[0].crs if sheets[1:] else "", paths[0].name),
         run.frame("TARGET_CRS") or read_frame(recorded, paths[-1].name),
     )
     by_side = {"src": frames.source, "dst": frames.target}
@@ -72,7 +74,8 @@ def _sheet(run: Run, path: Path) -> Sheet:
         for layer in map(dataset.GetLayer, range(dataset.GetLayerCount())):
             columns = range(layer.GetLayerDefn().GetFieldCount())
             rows = [
-                (row.GetFID(), [row.GetFieldAsString(i).strip() for i in columns]) for row in layer
+                (row.GetFID(), [_as_shown(row.GetFieldAsString(i)) for i in columns])
+                for row in layer
             ]
             if sum(sum(map(is_number, cells)) > 1 for _, cells in rows[:1000]) > 1:
                 pages[layer.GetName()] = [row for row in rows if any(row[1])]
@@ -82,6 +85,11 @@ def _sheet(run: Run, path: Path) -> Sheet:
             "Save the sheet with the control as a file of its own."
         )
     return Sheet(path.name, next(iter(pages.values()), []))
+
+
+def _as_shown(cell: str) -> str:
+    """Excel stores 1.1 as 1.1000000000000001, which as an id would find no partner."""
+    return repr(float(cell)) if _STORED_DOUBLE.fullmatch(cell) else cell.strip()
 
 
 def _raster_points(path: Path) -> Pairs | None:
@@ -99,6 +107,8 @@ def _raster_points(path: Path) -> Pairs | None:
             f"The raster {path.name} holds no GCPs. Choose its .points file instead."
         )
     values = np.array([(p.GCPPixel, -p.GCPLine, p.GCPX, p.GCPY) for p in points]).T
+    if (reference := dataset.GetGCPSpatialRef()) and puts_northing_first(reference):
+        values[2:] = values[[3, 2]]
     ids = [point.Id or str(number) for number, point in enumerate(points, 1)]
     note = f"{path.name}: the raster's GCPs. Source x is the column, and source y is minus the row."
     return Pairs(ids, values[:2], values[2:], target_crs=dataset.GetGCPProjection(), notes=[note])

@@ -10,7 +10,7 @@ from osgeo import gdal
 from qgis.core import QgsDataSourceUri
 
 from ...core.errors import ShiftFitError
-from .gdal_calls import failing_as, made
+from .gdal_calls import failing_as, made, selected
 
 SIGNATURE = "Written by ShiftFit"
 """How the description of our layers in a GeoPackage begins. It goes on to name the output."""
@@ -74,13 +74,13 @@ class Place:
             for own in parts
         )
 
-    def sources(self) -> list[Place]:
+    def sources(self, hops: int = 8) -> list[Place]:
         """This file and, if it is a VRT, those that it draws on."""
-        if self.suffix != ".vrt":
+        if self.suffix != ".vrt" or not hops:
             return [self]
         with failing_as(f"Cannot read {self.path}"):
-            paths = made(gdal.OpenEx(str(self.path))).GetFileList() or ()
-        return [self, *(Place(Path(path)) for path in paths)]
+            paths = set(map(Path, made(gdal.OpenEx(str(self.path))).GetFileList() or ()))
+        return [self, *(p for path in paths - {self.path} for p in Place(path).sources(hops - 1))]
 
     def tables(self) -> dict[str, str]:
         """The tables of an existing container, in lower case, with their descriptions."""
@@ -91,9 +91,7 @@ class Place:
             query = "SELECT name, '' FROM sqlite_master WHERE type IN ('table', 'view')"
             if self.suffix == ".gpkg":
                 query += " UNION ALL SELECT table_name, description FROM gpkg_contents"
-            rows = made(dataset.ExecuteSQL(query))
-            found = {row.GetField(0).lower(): row.GetField(1) or "" for row in rows}
-            dataset.ReleaseResultSet(rows)
+            found = {name.lower(): text or "" for name, text in selected(dataset, query)}
         return {name: text for name, text in found.items() if not name.startswith(_BOOKKEEPING)}
 
     def receive(self, staged: Path, signature: str) -> bool:
@@ -108,8 +106,8 @@ class Place:
         ):
             with failing_as(f"Cannot add the layer '{self.layer}' to {self.path}"):
                 options = ["-overwrite", "-ds_transaction", "-gt", "unlimited"]
-                if self.suffix == ".gpkg":
-                    options += ["-lco", f"DESCRIPTION={signature}"]
+                is_package = self.suffix == ".gpkg"
+                options += ["-lco", f"DESCRIPTION={signature}" if is_package else "LAUNDER=NO"]
                 made(gdal.VectorTranslate(str(self.path), str(staged), options=options))
             return bool(others - {"layer_styles"})
         parts = list(staged.parent.iterdir())

@@ -55,6 +55,11 @@ def layer_options(staged: Staged, names: Collection[str], key: str | None) -> li
             f"GEOMETRY_NAME={unused_name('geom', names, suffix='_1')}",
             f"DESCRIPTION={staged.signature}",
         ],
+        "SQLite": [
+            f"FID={unused_name('ogc_fid', names, suffix='_1')}",
+            f"GEOMETRY_NAME={unused_name('geometry', names, suffix='_1')}",
+            "LAUNDER=NO",
+        ],
         # The index would sort the features, and drop those without geometry.
         "FlatGeobuf": ["SPATIAL_INDEX=NO"],
         "ESRI Shapefile": ["ENCODING=UTF-8"],
@@ -74,7 +79,10 @@ class ValueWatch:
         """Round a call that writes features."""
         with overheard(gdal.CE_Warning) as warnings:
             yield
-        complaint = f"{self.staged.place.path} cannot hold every value: {{}} Use a GeoPackage."
+        place = self.staged.place
+        complaint = f"{place.path} cannot hold every value: {{}} Use a GeoPackage."
+        if place.suffix == ".gpkg":
+            complaint = f"Writing {place.path}: {{}}"
         for warning in warnings:
             if "truncated" in warning:
                 raise ShiftFitError(complaint.replace("{}", warning.splitlines()[0]))

@@ -40,6 +40,12 @@ def _is_north_first(reference: osr.SpatialReference) -> bool:
     return bool(reference.GetDataAxisToSRSAxisMapping()[0] == 2)
 
 
+def puts_northing_first(reference: osr.SpatialReference) -> bool:
+    """Whether the data that a dataset labels with this CRS gives the northing first."""
+    is_swapped = reference.GetDataAxisToSRSAxisMapping()[0] == 2
+    return bool(is_swapped != _is_north_first(reference.Clone()))
+
+
 def crs_of(frame: Frame) -> QgsCoordinateReferenceSystem:
     """The CRS of a frame; invalid where it has none."""
     crs = QgsCoordinateReferenceSystem(frame.code)

@@ -61,3 +61,11 @@ def made(result: Any) -> Any:
 def done(code: int | None) -> None:
     """Check a call that gives an error code."""
     made(not code)
+
+
+def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
+    """The rows of an SQL query."""
+    rows = made(dataset.ExecuteSQL(query))
+    found = [[row.GetField(i) for i in range(row.GetFieldCount())] for row in rows]
+    dataset.ReleaseResultSet(rows)
+    return found

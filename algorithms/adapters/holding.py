@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from osgeo import gdal, ogr
-from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
+from qgis.core import QgsFields, QgsGeometry, QgsProcessingFeatureSource, QgsWkbTypes
 
 from ...core.errors import ShiftFitError
 from ...core.frame import Frame
 from ...core.wording import listed
 from .compat import is_binary
-from .destinations import Staged
+from .destinations import Place, Staged
 from .file_sinks import LOST_CRS, has_z_or_m, loses_crs
-from .gdal_calls import failing_as, made
+from .gdal_calls import failing_as, made, selected
 from .run import Run, take
 
 MIXED = QgsWkbTypes.Type.Unknown
@@ -53,6 +53,23 @@ def require_held(staged: Staged, frame: Frame, types: set[Any], fields: QgsField
             raise ShiftFitError(f"{path} cannot hold the layer's {what}. Use a GeoPackage.")
 
 
+def require_as_declared(declared: Any, shapes: list[bytes]) -> None:
+    """Refuse geometries that a file of the declared type would flatten, straighten or give a Z."""
+    geometry = QgsGeometry()
+    # Bytes 1 to 4 hold the type, and the longest of each type is not empty.
+    for code in {shape[1:5] for shape in shapes if shape} if declared != MIXED else ():
+        geometry.fromWkb(max((shape for shape in shapes if shape[1:5] == code), key=len))
+        own = geometry.wkbType()
+        is_bent = QgsWkbTypes.isCurvedType(own) and not QgsWkbTypes.isCurvedType(declared)
+        differs = any(has(own) != has(declared) for has in (QgsWkbTypes.hasZ, QgsWkbTypes.hasM))
+        if (is_bent or differs) and not geometry.isEmpty():
+            raise ShiftFitError(
+                f"The layer is declared as {QgsWkbTypes.displayString(declared)} but holds a "
+                f"{QgsWkbTypes.displayString(own)}, which the file cannot hold as it is. Make them "
+                "alike with 'Set Z value', 'Drop M/Z values' or 'Segmentize'."
+            )
+
+
 def common_type(types: set[Any]) -> Any:
     """The layer type that holds geometries of all these types without changing their vertices."""
     wide = types if len(types) == 1 else set(map(QgsWkbTypes.multiType, types))
@@ -79,6 +96,33 @@ def _is_declared(run: Run) -> bool:
     if layer.dataProvider().storageType() not in ("GPKG", "FlatGeobuf"):
         return place.suffix == ".shp"
     with failing_as(f"Cannot read {place.path}"):
-        dataset = made(gdal.OpenEx(str(place.path), gdal.OF_VECTOR))
-        own = dataset.GetLayerByName(place.layer) if place.layer else dataset.GetLayer(0)
-        return bool(ogr.GT_Flatten(made(own).GetGeomType()) != ogr.wkbUnknown)
+        dataset, own = _opened(place)
+        if ogr.GT_Flatten(own.GetGeomType()) == ogr.wkbUnknown:
+            return False
+        # A GeoPackage may allow Z or M without demanding them, and arcs beside its declared type.
+        loose = "SELECT table_name FROM gpkg_geometry_columns WHERE 2 IN (z, m)"
+        curved = "SELECT table_name FROM gpkg_extensions WHERE extension_name LIKE 'gpkg_geom_%'"
+        if place.suffix != ".gpkg":
+            return True
+        has_extensions = "gpkg_extensions" in _names(dataset, "SELECT name FROM sqlite_master")
+        queries = [loose, curved] if has_extensions else [loose]
+        return not any(own.GetName().lower() in _names(dataset, query) for query in queries)
+
+
+def is_view(place: Place) -> bool:
+    """Whether a GeoPackage's layer is a view, whose feature ids may repeat or be made up."""
+    with failing_as(f"Cannot read {place.path}"):
+        dataset, own = _opened(place)
+        views = _names(dataset, "SELECT name FROM sqlite_master WHERE type = 'view'")
+        return own.GetName().lower() in views
+
+
+def _opened(place: Place) -> tuple[gdal.Dataset, ogr.Layer]:
+    dataset = made(gdal.OpenEx(str(place.path), gdal.OF_VECTOR))
+    return dataset, made(
+        dataset.GetLayerByName(place.layer) if place.layer else dataset.GetLayer(0)
+    )
+
+
+def _names(dataset: gdal.Dataset, query: str) -> set[str]:
+    return {name.lower() for name, *_ in selected(dataset, query)}

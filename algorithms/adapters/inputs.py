@@ -14,7 +14,7 @@ from qgis.core import (
     QgsVectorLayer,
     QgsVirtualLayerDefinition,
 )
-from qgis.PyQt.QtCore import QFileInfo, QUrl
+from qgis.PyQt.QtCore import QUrl
 
 from .destinations import Place
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .run import Run
 
 _MOST_HOPS = 4  # Joins may run in a circle.
+_READ = "shiftfit_files_read"
 
 
 def place_of(provider: str, source: str) -> Place | None:
@@ -64,15 +65,29 @@ def _loaded(run: Run, name: str) -> Any:
 
 def _of_model(run: Run) -> Iterator[tuple[str, Place | None]]:
     """The inputs of the Processing model in which this run is a step, if it is one."""
-    context = run.context.expressionContext()
+    context, read = run.context.expressionContext(), _files_read(run)
     place = context.indexOfScope("algorithm_inputs")
     for name in context.scope(place).variableNames() if place >= 0 else ():
         # The results of earlier steps are variables too, but no parameters.
         if not QgsExpression(f"parameter({QgsExpression.quotedString(name)})").evaluate(context):
             continue
         value = context.variable(name)
-        layer = _loaded(run, value) if isinstance(value, str) else value
-        if isinstance(layer, QgsMapLayer):
-            yield name, place_of(layer.providerType(), layer.source())
-        elif isinstance(value, str) and QFileInfo(value).isFile():
+        if context.hasVariable(f"{name}_minx"):
+            layer = _loaded(run, value) if isinstance(value, str) else value
+            if isinstance(layer, QgsMapLayer):
+                yield name, place_of(layer.providerType(), layer.source())
+        # Text may as well name an output. It is an input if a step has read it.
+        elif isinstance(value, str) and value in read:
             yield name, Place(Path(value))
+
+
+def _files_read(run: Run) -> list[str]:
+    """The files that this run and the earlier ones in its context take as parameters."""
+    store = run.context.temporaryLayerStore()
+    own = (each.name() for each in run.algorithm.parameterDefinitions() if each.type() == "file")
+    read = [
+        *(store.property(_READ) or ()),
+        *(run.value(name) for name in own if run.is_given(name)),
+    ]
+    store.setProperty(_READ, sorted(set(read)))
+    return read

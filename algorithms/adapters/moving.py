@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...core.mover import Mover
 from ...core.wording import counted, figure
 from .compat import new_field
 from .frames import frame_of, require_same_crs, without_heights
-from .holding import MIXED, common_type, geometry_types, require_held
+from .holding import MIXED, common_type, geometry_types, is_view, require_held
 from .run import Run
 from .sinks import Sink, unused_name
 
@@ -89,14 +90,16 @@ class Moving:
             fields.append(new_field(self.mark_name, int))
         return fields
 
-    @property
+    @cached_property
     def key(self) -> str | None:
         """The field that holds a GeoPackage input's feature ids, which the output keeps."""
         layer = self.run.layer()
         if layer is None or layer.isModified() or layer.dataProvider().storageType() != "GPKG":
             return None
-        keys = layer.primaryKeyAttributes()
-        return layer.fields().at(keys[0]).name() if keys == [0] else None
+        place = self.run.place("INPUT")
+        if layer.primaryKeyAttributes() != [0] or (place and is_view(place)):
+            return None
+        return str(layer.fields().at(0).name())
 
     @property
     def is_doomed(self) -> bool:

@@ -93,13 +93,25 @@ class Raster:
     @property
     def has_own_mask(self) -> bool:
         """Whether a mask, rather than alpha or nodata, marks empty pixels."""
-        others = gdal.GMF_ALL_VALID | gdal.GMF_NODATA | gdal.GMF_ALPHA
-        return not self.has_alpha and not self.bands[0].GetMaskFlags() & others
+        flags = self.bands[0].GetMaskFlags()
+        return not self.has_alpha and flags not in (gdal.GMF_ALL_VALID, gdal.GMF_NODATA)
+
+    @property
+    def has_holes(self) -> bool:
+        """Whether any pixel may be empty."""
+        return self.has_alpha or self.bands[0].GetMaskFlags() != gdal.GMF_ALL_VALID
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether only GCPs or RPCs place the raster, so that QGIS shows it on the ground."""
+        return self._is_scan and bool(self.dataset.GetGCPCount() or self.dataset.GetMetadata("RPC"))
 
     @cached_property
     def to_warp(self) -> gdal.Dataset:
         """The dataset. GDAL's warper heeds no mask beside nodata, unless the mask is alpha."""
-        if not self.has_own_mask or self.bands[0].GetNoDataValue() is None:
+        band = self.bands[0]
+        has_nodata = band.GetNoDataValue() is not None or band.GetMaskFlags() & gdal.GMF_NODATA
+        if not (self.has_own_mask and has_nodata):
             return self.dataset
         numbers = [*range(1, len(self.bands) + 1), "mask"]
         view = made(gdal.Translate("", self.dataset, format="VRT", bandList=numbers))
@@ -108,7 +120,8 @@ class Raster:
 
     def nodata(self, data_type: int) -> float | None:
         """The nodata value of a result: the input's, else NaN where the type has it."""
-        own = self.bands[0].GetNoDataValue()
+        # A value that the type cannot hold marks nothing.
+        own = self.bands[0].GetNoDataValue() if self.has_holes else None
         return math.nan if own is None and data_type in FLOATS and not self.has_alpha else own
 
 
@@ -176,6 +189,9 @@ def new_raster(
             if frame.wkt:
                 output.SetProjection(frame.wkt)
             yield output
+            is_alpha = bands_of(output)[-1].GetColorInterpretation() == gdal.GCI_AlphaBand
+            if is_alpha and driver == "HFA":
+                raise ShiftFitError(f"{path.name} cannot keep the alpha band. Write a .tif.")
             done(output.FlushCache())
             if first != path:
                 made(gdal.Translate(str(path), output, format=driver, strict=True))

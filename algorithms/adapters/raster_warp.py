@@ -109,7 +109,8 @@ class _Painter:
             transformerOptions=[
                 "SRC_METHOD=NO_GEOTRANSFORM",
                 "DST_METHOD=GEOLOC_ARRAY",
-                "GEOLOC_BACKMAP_OVERSAMPLE_FACTOR=0.1",  # The way back is not used.
+                # The way back serves only at the edge of nodata, where a coarser one would err.
+                f"GEOLOC_BACKMAP_OVERSAMPLE_FACTOR={1 if raster.has_holes else 0.1}",
             ],
             warpOptions=[
                 f"INIT_DEST={'NO_DATA' if has_nodata else 0}",

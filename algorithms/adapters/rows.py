@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from qgis.core import QgsFields, QgsGeometry, QgsWkbTypes
+from qgis.core import QgsFields, QgsGeometry, QgsVectorLayer, QgsWkbTypes
+from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
 from ...core.arrays import Floats, Progress
 from ...core.control import read_role, require_within_limit
@@ -17,7 +18,7 @@ from ...core.frame import Frame
 from ...core.lists.cells import inspect_csv
 from ...core.lists.pairs import PointList
 from ...core.numerals import read_columns
-from ...core.wording import listed
+from ...core.wording import counted, listed
 from .compat import as_text, is_null
 from .frames import frame_of
 from .run import Run, take
@@ -47,10 +48,7 @@ class Rows:
         shape = shapes.get(QgsWkbTypes.geometryType(source.wkbType()), "")
         attributes: list[list[Any]] = []
         ends: list[tuple[float, ...]] = []
-        place, total = run.place(parameter), max(source.featureCount(), 1)
-        semicolons = False
-        if place and place.suffix == ".csv" and run.layer(parameter).providerType() == "ogr":
-            semicolons = inspect_csv(place.path, lambda _: run.check_cancel()) == ";"
+        semicolons, total = _inspect_text(run, parameter) == ";", max(source.featureCount(), 1)
         with run.features(parameter) as iterator:
             while batch := take(iterator, 2000):
                 progress(min(len(attributes) / total, 1))
@@ -128,6 +126,30 @@ class Rows:
             values = (row[index] for row in self.attributes)
             columns[index] = np.array([math.nan if is_null(v) else v for v in values], dtype=float)
         return columns
+
+
+def _inspect_text(run: Run, parameter: str) -> str:
+    """Refuse a text file of which the layer hides rows or cells. Returns its separator."""
+    layer, place = run.layer(parameter), run.place(parameter)
+    if not place:
+        return ""
+    if layer.providerType() == "delimitedtext":
+        url = QUrl.fromEncoded(layer.source().encode())
+        query = QUrlQuery(url)
+        if query.hasQueryItem("xField") and not layer.subsetString():
+            for key in ("xField", "yField", "zField", "mField", "geomType"):
+                query.removeAllQueryItems(key)
+            query.addQueryItem("geomType", "none")
+            url.setQuery(query)
+            table = QgsVectorLayer(url.toEncoded().data().decode(), "", "delimitedtext")
+            if (lost := table.featureCount() - layer.dataProvider().featureCount()) > 0:
+                raise ShiftFitError(
+                    f"QGIS left out {counted(lost, 'row')} of {place.path.name}, whose position is "
+                    "no number. Correct the file; 'Import control' names the line."
+                )
+        if query.hasQueryItem("skipLines"):
+            return ""
+    return inspect_csv(place.path, lambda _: run.check_cancel()) if place.suffix == ".csv" else ""
 
 
 def _ends(geometry: QgsGeometry, shape: str, row: int) -> tuple[float, ...]:

@@ -59,9 +59,8 @@ class Sink:
         self._target = None
 
     def _failure(self) -> ShiftFitError:
-        return ShiftFitError(
-            f"Cannot write {self._name}: {self._target.lastError()} Try a GeoPackage."
-        )
+        remedy = "Check the feature." if self._name.endswith(".gpkg") else "Try a GeoPackage."
+        return ShiftFitError(f"Cannot write {self._name}: {self._target.lastError()} {remedy}")
 
 
 class ProviderSink(Sink):

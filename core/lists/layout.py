@@ -9,7 +9,7 @@ from ..errors import ShiftFitError
 from ..numerals import is_number
 from ..wording import listed
 from .table import Table
-from .vocabulary import Meaning, meaning, puts_target_first
+from .vocabulary import Meaning, meaning, puts_target_first, side_named
 
 PAIR = ("src", "dst")
 _OTHER_SIDE = {"src": "dst", "dst": "src"}
@@ -172,19 +172,29 @@ def _require_uncontradicted(
     """
     lines, words = [cells for _, cells in table.skipped[:20]], layout.words
     numbers = [found.number for found in axes.values() if found.number]
-    if by_position and (numbers != sorted(numbers) or any(map(puts_target_first, lines))):
+    second = min(words.index(f"dst_{axis}") for axis in "xy") if by_position else 0
+    above_source = [cell for cells in lines if len(cells) > second for cell in cells[:second]]
+    is_turned = any(map(puts_target_first, lines)) or "dst" in map(side_named, above_source)
+    if by_position and (numbers != sorted(numbers) or is_turned):
         turned = tuple(_OTHER_SIDE.get(word[:3], word[:3]) + word[3:] for word in words)
         raise question(table, [Layout(turned, "")], "The target seems to come before the source")
     for cells in lines:
-        others = ((i, meaning(cells[i])) for i in axes if i < len(cells) <= table.width)
+        others = (
+            (i, meaning(cells[i].strip("()[]"))) for i in axes if i < len(cells) <= table.width
+        )
         if sum(bool(m and {m.what, axes[i].what} == {"x", "y"}) for i, m in others) > 1:
             raise question(table, [layout], "Two of its lines name the axes differently")
-    surplus = table.column(len(table.header or ()))[:1000]
-    if 2 * sum(map(is_number, surplus)) > len(surplus):
-        # An id with a space in it has split in two, or the row numbers have no name.
-        is_shifted = "id" not in words or len(set(table.column(0))) < len(table.rows)
-        likely = Layout(("-",) * is_shifted + words, "")
-        raise question(table, [likely], "It has more columns of numbers than names")
+    # An id with a space in it splits in two, and row numbers may have no name.
+    named = len(table.header or ())
+    surplus = [] if "enable" in words[named:] else table.column(named)[:1000]
+    repeats = 2 * len(set(table.column(0))) <= len(table.rows)
+    is_split = repeats and table.sheet.separator == " " and min(axes) == 1
+    is_split = (
+        is_split and "".join(table.column(1)).isdigit() and not "".join(table.column(2)).isdigit()
+    )
+    if is_split or 2 * sum(map(is_number, surplus)) > len(surplus):
+        likely = Layout(("-",) * (repeats or "id" not in words) + words, "")
+        raise question(table, [likely], "Its numbers may not stand under their names")
 
 
 def _settle_others(table: Table, words: list[str], first_axis: int, is_join: bool) -> None:
@@ -269,7 +279,8 @@ def _is_one_list(columns: list[list[str]]) -> bool:
     for column in columns[:4]:
         sizes = [float(found[0]) for cell in column if (found := re.match("-?[0-9]{1,15}", cell))]
         spans.append(max(sizes, default=0) - min(sizes, default=0) + 1)
-    return (whole[0] and not whole[1]) or min(spans[1:3]) > 10 * max(spans[0], spans[3])
+    across = min(spans[1:3])
+    return (whole[0] and not whole[1]) or across > min(10 * max(spans[0], spans[3]), 50 * spans[0])
 
 
 def _guess(table: Table, sides: tuple[str, ...]) -> Layout:

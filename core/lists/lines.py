@@ -11,13 +11,15 @@ from ..errors import ShiftFitError
 from ..numerals import is_missing, is_number
 from .cells import Row, Sheet
 from .table import Table
-from .vocabulary import is_summary, names_axes
+from .vocabulary import Meaning, is_summary, meaning, names_axes
 
 _SNIFFED = 1000
 _COMMENT = re.compile(
     r"#(?!DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!|#+$)|//"
 )  # Not a spreadsheet's error.
 _SLASHES = re.compile("//")
+_OPEN_BRACKET = re.compile(r"[(\[][^)\]]*$")
+_SPOILT = re.compile(r"-|#[A-Z/0]+[!?]|-?[0-9]+[.,][0-9]+ ?[a-z]{1,2}")  # In a number's place.
 
 
 def find_table(sheet: Sheet, progress: Progress) -> Table:
@@ -36,11 +38,11 @@ def find_table(sheet: Sheet, progress: Progress) -> Table:
     is_point = [
         _is_point(cells, numeric) and not is_remark(cells) for _, cells in watched(rows, progress)
     ]
-    _disown_titles(rows, is_point, width)
+    _disown_titles(rows, is_point, width, sheet.separator)
     if not any(is_point):
         raise ShiftFitError(f"All coordinates in {sheet.name} are commented out. Remove the marks.")
     first, last = is_point.index(True), len(rows) - 1 - is_point[::-1].index(True)
-    header = _header(rows[:first], width)
+    header = _header(rows[:first], width, sheet.separator)
     points, skipped = [], []
     for place, (number, cells) in enumerate(rows):
         may_be_point = is_point[place] or not (is_remark(cells) or (header and number <= header[0]))
@@ -51,7 +53,7 @@ def find_table(sheet: Sheet, progress: Progress) -> Table:
         elif not header or cells != header[1]:
             skipped.append(rows[place])
     require_within_limit(len(points))
-    names = header and _names(header[1], width)
+    names = header and _names(header[1], width, sheet.separator)
     return Table(sheet, names, points, skipped, max(width, len(names or ())), is_cass)
 
 
@@ -86,10 +88,10 @@ def _is_prose(cells: list[str], separator: str) -> bool:
     return is_worded and all(cell.isdigit() for cell in cells if is_number(cell))
 
 
-def _disown_titles(rows: list[Row], is_point: list[bool], width: int) -> None:
+def _disown_titles(rows: list[Row], is_point: list[bool], width: int, separator: str) -> None:
     """Nothing above a header near the top is a point, whatever numbers it holds."""
     for place, (_, cells) in enumerate(rows[:20]):
-        names = _names(cells, width)
+        names = _names(cells, width, separator)
         if names_axes(names) and len(names) == width and not is_point[place]:
             if sum(is_point[:place]) < min(3, sum(is_point[place:])):
                 is_point[:place] = [False] * place
@@ -103,7 +105,9 @@ def _is_broken(
     if is_summary(cells[0]):
         return False
     values = [cells[index] for index in numeric if 0 < index < len(cells)]
-    numbers, blanks = sum(map(is_number, values)), sum(map(is_missing, values))
+    numbers = sum(is_number(value) or bool(_SPOILT.fullmatch(value)) for value in values)
+    numbers *= set(values) != {"-"}
+    blanks = sum(map(is_missing, values))
     is_full = len(cells) >= width and numbers + blanks == len(values)
     if between:
         return (
@@ -114,10 +118,10 @@ def _is_broken(
     return is_full and numbers > (0 if headed else 1)
 
 
-def _header(before: list[Row], width: int) -> Row | None:
+def _header(before: list[Row], width: int, separator: str) -> Row | None:
     """The nearest line above the points that names axes, else one as wide as they are."""
     for row in reversed(before[-20:]):
-        names = _names(row[1], width)
+        names = _names(row[1], width, separator)
         if names_axes(names) and len(names) >= width - 1:
             return row
     if before:
@@ -128,14 +132,23 @@ def _header(before: list[Row], width: int) -> Row | None:
     return None
 
 
-def _names(cells: list[str], width: int) -> list[str]:
-    """A header's cells without a comment mark, or the units that spaces cut off their names."""
+def _names(cells: list[str], width: int, separator: str) -> list[str]:
+    """A header's cells without a comment mark, and whole where spaces cut a name in two."""
     names = [cells[0].lstrip("#/ "), *cells[1:]]
     if cells[0] in ("#", "//") and len(cells) > width:
         names = names[1:]
-    if len(names) > width:
-        names = [name for name in names if not name.startswith(("(", "["))]
-    return names
+    if separator != " ":
+        return names
+    whole: list[str] = []
+    for name in names[:200]:
+        last = whole[-1].lower() if whole else ""
+        is_noted = name.startswith(("(", "[")) or _OPEN_BRACKET.search(last)
+        is_second_word = last in ("point", "punkt", "pt") and meaning(name) == Meaning("id")
+        if last and (is_noted or is_second_word):
+            whole[-1] += f" {name}"
+        else:
+            whole.append(name)
+    return whole
 
 
 def _without_colons(rows: list[Row]) -> tuple[list[Row], bool]:

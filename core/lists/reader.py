@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Callable
 
 import numpy as np
@@ -11,8 +12,9 @@ import numpy as np
 from ..arrays import Floats, Progress, unwatched
 from ..control import read_role
 from ..errors import ShiftFitError
-from ..numerals import read_columns
+from ..numerals import is_number, read_columns
 from ..wording import MOST_NAMED, counted, listed
+from .angles import require_decimal_degrees
 from .cells import Sheet
 from .layout import PAIR, Layout, inferred, question, split_columns, stated
 from .lines import find_table
@@ -48,6 +50,8 @@ def read_pairs(
     }
     source, target = lists["src"], lists["dst"]
     if len(tables) == 2:
+        if not columns:
+            _require_one_key(tables, layouts)
         pairs = join(source, target, sigma_ratio=sigma_ratio)
     else:
         pairs = Pairs(source.ids, source.points, target.points, source.sigma, source.roles)
@@ -84,6 +88,9 @@ def _lists(table: Table, layout: Layout) -> list[tuple[str, PointList]]:
         if word[:3] in PAIR or (word == "sigma" and any(table.column(place[word])))
     ]
     table.require_aligned(len(layout.words), max(place[word] for word in place if word[:3] in PAIR))
+    for word in place:
+        if word[:3] in PAIR:
+            require_decimal_degrees(table, place[word])
     name, lines = table.sheet.name, [number for number, _ in table.rows]
     values = read_columns(
         [table.column(place[word]) for word in numeric],
@@ -121,6 +128,24 @@ def _lists(table: Table, layout: Layout) -> list[tuple[str, PointList]]:
         for side in PAIR
         if f"{side}_x" in place
     ]
+
+
+def _require_one_key(tables: list[Table], layouts: list[Layout]) -> None:
+    """Ask if another column of names would pair the points otherwise, as beside a row count."""
+
+    def keys(table: Table, layout: Layout) -> Iterator[tuple[Layout, dict[str, str]]]:
+        own = layout.words.index("id")
+        for index, word in enumerate(layout.words[:20]):
+            names = table.column(index) if word == "-" else []
+            if len(set(names)) == len(table.rows) and not all(map(is_number, names)):
+                words = list(layout.words)
+                words[own], words[index] = "-", "id"
+                yield replace(layout, words=tuple(words)), dict(zip(names, table.column(own)))
+
+    for (one, ours), (other, theirs) in product(*map(keys, tables, layouts)):
+        if sum(theirs.get(name, own) != own for name, own in ours.items()) > 1:
+            cause = "Another column pairs the points differently from the ids"
+            raise question(tables[0], [one, other], cause)
 
 
 def _switch(word: str, name: str, line: int) -> str:

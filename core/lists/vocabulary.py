@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 _SIDES = {
-    "src": "src source from old pixel image local rel orig original alt start",
-    "dst": "dst dest destination target tgt to new map proj neu ziel",
+    "src": "src source from old pixel image local rel orig original alt start before existing",
+    "dst": "dst dest destination target tgt to new map proj neu ziel after",
 }
 _COMPASS = {
-    "x": "e east easting eastings rechts rechtswert ost öst øst itä est este 东 東 lon long lng "
+    "x": "e east easting eastings rechts rechtswert ost öst øst itä este 东 東 lon long lng "
     "longitude",
     "y": "n north northing northings hoch hochwert nord norr pohjoinen norte 北 lat latitude",
 }
@@ -33,7 +33,8 @@ def _by_word(groups: dict[str, str]) -> dict[str, str]:
 _SIDE_OF, _DIRECTION_OF, _OTHER_OF = map(_by_word, (_SIDES, _COMPASS, _OTHERS))
 _SIDE, _AXIS = "|".join(_SIDE_OF), "|".join([*_DIRECTION_OF, "x", "y"])
 _COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)([0-9]?)")
-_UNIT = re.compile(r"[(\[].*|[ _](?:m|ft|deg|px)$")
+_UNITS = ("m", "ft", "deg", "px")
+_UNIT = re.compile(rf"[(\[].*|[ _](?:{'|'.join(_UNITS)})$")
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,26 @@ def meaning(name: str) -> Meaning | None:
     found = _COORDINATE.fullmatch(word)
     if not found:
         return None
-    # Brackets hold a unit, the side, or the direction that a letter stands for.
-    noted = re.findall(r"[^\W\d_]+", "".join(_UNIT.findall(name)))
+    # Brackets hold a unit, the side, a CRS, or the direction that a letter stands for.
+    noted = re.findall(r"\w+", "".join(_UNIT.findall(name)).replace("_", " "))
     side = found[1] or found[4] or next((w for w in noted if w in _SIDE_OF), "")
     axis = found[2] or found[3]
-    directions = {_DIRECTION_OF[w] for w in (axis, *noted) if w in _DIRECTION_OF}
+    directions = {_DIRECTION_OF[w] for w in noted if w in _DIRECTION_OF}
+    if not all(w in _DIRECTION_OF or w in _SIDE_OF or w in _UNITS for w in noted):
+        # In a name such as 'Arizona East', a direction only casts doubt on a letter.
+        if axis in ("x", "y") and directions - {axis}:
+            return None
+        directions = set()
+    directions.update(_DIRECTION_OF.get(axis, ""))
     if len(directions) > 1:
         return None
     is_sure = bool(directions) or found[1] in ("src", "dst", "map", "pixel")
     return Meaning(next(iter(directions), axis), _SIDE_OF.get(side, ""), is_sure, found[5])
+
+
+def side_named(cell: str) -> str:
+    """The side, if a cell is just a word for one."""
+    return _SIDE_OF.get(cell.strip("()[]: ").lower(), "")
 
 
 def names_axes(names: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from osgeo import gdal, ogr, osr
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsVectorLayer
 
 from shiftfit.core import load_model
 from support.layers import MEMORY, Log, column, memory_layer, records, run
@@ -181,3 +181,41 @@ def test_sigmas_in_feet_and_metres_are_added_in_the_targets_unit():
         "matchcontrol", SOURCE=feet, SOURCE_ID="id", TARGET=metres, TARGET_ID="id", OUTPUT=MEMORY
     )
     assert column(result["OUTPUT"], "sigma") == pytest.approx([np.hypot(0.03048, 0.04)])
+
+
+@pytest.mark.parametrize("official", [False, True])
+def test_a_rasters_gcps_come_easting_first_however_they_are_stored(official, tmp_path):
+    reference = osr.SpatialReference()
+    reference.ImportFromEPSG(4326)
+    orders = [osr.OAMS_TRADITIONAL_GIS_ORDER, osr.OAMS_AUTHORITY_COMPLIANT]
+    reference.SetAxisMappingStrategy(orders[official])
+    dataset = gdal.GetDriverByName("VRT").Create(str(tmp_path / "scan.vrt"), 10, 10, 1)
+    dataset.SetGCPs([gdal.GCP(*((61, 25) if official else (25, 61)), 0, 3, 4)], reference)
+    del dataset
+    (pair,) = records(run("importcontrol", FILE=tmp_path / "scan.vrt", OUTPUT=MEMORY)["OUTPUT"])
+    assert (pair["dst_x"], pair["dst_y"]) == (25, 61)
+
+
+def test_each_of_two_lists_keeps_its_crs_line(tmp_path):
+    for name, code in (("a.csv", 25832), ("b.csv", 25833)):
+        (tmp_path / name).write_text(f"#CRS: EPSG:{code}\nid,E,N\nA,500000.5,6700000.5\n")
+    files = {"FILE": tmp_path / "a.csv", "TARGET_FILE": tmp_path / "b.csv"}
+    (pair,) = records(run("importcontrol", OUTPUT=MEMORY, **files)["OUTPUT"])
+    assert (pair["src_crs"], pair["dst_crs"]) == ("EPSG:25832", "EPSG:25833")
+
+
+def test_a_row_that_a_delimited_text_layer_hides_is_an_error(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("src_x,src_y,dst_x,dst_y\n1,2,3,4\n5,6,7,8\n9,1,11,3\n")
+    source = f"{path.as_uri()}?delimiter=,&xField=src_x&yField=src_y"
+    assert run("fit", INPUT=QgsVectorLayer(source, "", "delimitedtext"))["POINTS_USED"] == 3
+    path.write_text(path.read_text() + "1O,3,12,5\n")
+    with pytest.raises(QgsProcessingException, match="left out 1 row"):
+        run("fit", INPUT=QgsVectorLayer(source, "", "delimitedtext"))
+
+
+def test_an_id_that_a_spreadsheet_stores_with_17_digits_is_read_as_typed(tmp_path):
+    (tmp_path / "in.csv").write_text("id,E1,N1,E2,N2\n1.1000000000000001,1,2,3,4\nB,5,6,7,8\n")
+    gdal.VectorTranslate(str(tmp_path / "in.xlsx"), str(tmp_path / "in.csv"))
+    output = run("importcontrol", FILE=tmp_path / "in.xlsx", OUTPUT=MEMORY)["OUTPUT"]
+    assert column(output, "id") == ["1.1", "B"]

@@ -11,6 +11,10 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelParameter,
+    QgsProcessingParameterString,
 )
 from qgis.PyQt.QtCore import QEventLoop
 
@@ -148,6 +152,22 @@ def test_no_step_overwrites_an_input_of_its_processing_model(name, output, tmp_p
         run_shipped({output: copy}, log, **{name: copy})
     assert "overwrite" in log.text + str(refusal.value)
     assert filecmp.cmp(copy, JOB[name], shallow=False)
+
+
+def test_a_processing_models_text_may_name_an_output_again(tmp_path):
+    import processing
+
+    model, child = QgsProcessingModelAlgorithm(), QgsProcessingModelChildAlgorithm("shiftfit:fit")
+    model.addModelParameter(
+        QgsProcessingParameterString("path"), QgsProcessingModelParameter("path")
+    )
+    source = QgsProcessingModelChildParameterSource
+    child.addParameterSources("INPUT", [source.fromStaticValue(str(SAMPLES / "control.csv"))])
+    child.addParameterSources("REPORT", [source.fromModelParameter("path")])
+    model.addChildAlgorithm(child)
+    (tmp_path / "r.html").write_text("old")
+    processing.run(model, {"path": str(tmp_path / "r.html")}, feedback=Log())
+    assert "ShiftFit chose" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_chained_fits_report_has_the_files_and_commands_to_redo_it(

@@ -184,6 +184,59 @@ def test_a_mask_and_nodata_both_mark_empty_pixels(model, tmp_path):
     assert output.ReadAsArray()[valid(output)] == pytest.approx(120, abs=1)
 
 
+def test_no_pixel_at_the_edge_of_nodata_takes_its_neighbours_value(tmp_path):
+    side, turn = 1700, np.array([[0.82, 0.57], [-0.57, 0.82]])
+    source = control()[0]
+    model = fit_transformation(source, (source - ORIGIN) @ turn + ORIGIN).model
+    grid = Grid((ORIGIN[0] + 100, 800 / side, 0, ORIGIN[1] + 900, 0, -800 / side), side, side)
+    pixels = (np.indices((side, side)) // 20).sum(axis=0).astype(np.uint8)[None] % 2
+    raster = write(
+        tmp_path / "in.tif",
+        pixels,
+        grid.transform,
+        prepare=lambda d: d.GetRasterBand(1).SetNoDataValue(0),
+    )
+    output = warp(raster, model)
+    places = grid.to_pixels(model.trend.linear_inverse(grid_of(output).centres()))
+    clear = ((places > 1) & (places < side - 1) & (np.abs(places % 1 - 0.5) < 0.47)).all(axis=0)
+    columns, rows = places[:, clear].astype(int)
+    assert (output.ReadAsArray().ravel()[clear] == pixels[0, rows, columns]).all()
+
+
+@pytest.mark.parametrize(
+    ("prepare", "share"),
+    [
+        (lambda d: d.SetMetadataItem("NODATA_VALUES", "0 0 0"), 0.275),
+        (lambda d: d.GetRasterBand(1).SetNoDataValue(-9999), 0.55),
+    ],
+)
+def test_unusual_nodata_leaves_the_right_pixels_empty(prepare, share, tmp_path):
+    stripes = np.broadcast_to(200 * (np.arange(100) // 5 % 2), (3, 100, 100)).astype(np.uint8)
+    output = warp(write(tmp_path / "in.tif", stripes, OVERHANGING, prepare=prepare), exact_model())
+    assert valid(output).mean() == pytest.approx(share, abs=0.03)
+
+
+def test_a_raster_placed_by_gcps_is_no_scan_to_a_model_with_a_source_crs(tmp_path):
+    points = [
+        gdal.GCP(*(ORIGIN + np.array([x, 100 - y])), 0, x, y) for x in (0, 99) for y in (0, 99)
+    ]
+    raster = write(
+        tmp_path / "in.tif",
+        np.ones((1, 100, 100), np.uint8),
+        prepare=lambda d: d.SetGCPs(points, frames().source.wkt),
+    )
+    with pytest.raises(QgsProcessingException, match="only by GCPs"):
+        warp(raster, exact_model(frames=frames()), OUTSIDE=2)
+
+
+def test_a_tile_behind_two_vrts_is_not_overwritten(tmp_path):
+    tile = write(tmp_path / "out.tif", np.ones((1, 100, 100), np.uint8), WITHIN)
+    gdal.BuildVRT(str(tmp_path / "a.vrt"), [str(tile)])
+    gdal.BuildVRT(str(tmp_path / "b.vrt"), [str(tmp_path / "a.vrt")])
+    with pytest.raises(QgsProcessingException, match="overwrite"):
+        warp(tmp_path / "b.vrt", exact_model())
+
+
 def test_an_attribute_table_is_kept(tmp_path):
     table = gdal.RasterAttributeTable()
     table.CreateColumn("cover", gdal.GFT_String, gdal.GFU_Name)

@@ -227,22 +227,74 @@ def test_any_bytes_give_pairs_or_a_clear_error(data, columns, copies):
         "id,x (N; m),y (E; m),X (N; m),Y (E; m)",
     ],
 )
-def test_a_direction_in_brackets_says_what_a_letter_means(header):
-    assert (table(read(f"{header}\n{ROWS}")) == NUMBERS[:, [1, 0, 3, 2]]).all()
+@pytest.mark.parametrize("separator", [",", " "])
+def test_a_direction_in_brackets_says_what_a_letter_means(header, separator):
+    header = header.replace("Old ", "Old_").replace("New ", "New_")
+    text = f"{header}\n{ROWS}".replace(",", separator)
+    assert (table(read(text)) == NUMBERS[:, [1, 0, 3, 2]]).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,E (local),N (local),E (UTM 32N),N (UTM 32N)\n" + ROWS,
+        "id,X,Y,Easting (Arizona East),Northing (Arizona East)\n" + ROWS,
+        "Point ID E1 N1 E2 N2 H\n" + ROWS.replace(",", " ").replace("\n", " 12.5 IP\n"),
+    ],
+)
+def test_other_words_in_a_header_change_nothing(text):
+    pairs = read(text)
+    assert pairs.ids == IDS and (table(pairs) == NUMBERS).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("id,Lon (W),Lat (N),E,N\nA,71.1,42.1,1,2\nB,71.2,42.3,3,4\n", "hemisphere"),
+        ("id,lat,NS,lon,EW,E,N\nA,33.1,S,70.1,W,1,2\nB,33.2,S,70.2,W,3,4\n", "hemisphere"),
+        ("id,Lat (DD.MMSS),Lon (DD.MMSS),E,N\nA,59.45,10.3,1,2\nB,59.4,10.1,3,4\n", "minutes"),
+        ("id,Lat,,,Lon,,,E,N\nA,59,1,2.5,10,3,4.2,1,2\nB,59,2,2.5,10,4,4.2,3,4\n", "minutes"),
+    ],
+)
+def test_angles_that_are_not_signed_decimal_degrees_are_refused(text, fault):
+    with pytest.raises(ShiftFitError, match=fault):
+        read(text)
+
+
+def test_two_lists_are_not_joined_on_a_row_count_beside_their_names():
+    lists = [f"No,Pkt,E,N\n1,{a},1.5,2.5\n2,{b},3.5,4.5\n3,C,5.5,7.5\n" for a, b in ("AB", "BA")]
+    with pytest.raises(ShiftFitError, match=r"pairs the points differently.*-,id,src_x"):
+        read(*lists)
+    assert read(lists[0], lists[0]).ids == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("line", ["9,1.5m,2.5m,3.5m,4.5m", "9,-,-,3.5,4.5", "9,1.5,2,#REF!,#REF!"])
+def test_a_last_point_that_cannot_be_read_is_an_error(line):
+    with pytest.raises(ShiftFitError, match="line 6"):
+        read(CLEAN + line)
+
+
+def test_one_list_with_decimal_ids_is_not_taken_for_links():
+    with pytest.raises(ShiftFitError, match="COLUMNS"):
+        read("1.01,5000.0,5000.0,100.0\n1.02,5100.2,5020.1,101.2\n1.03,5050.5,5200.7,130.5\n")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (",New,New,Old,Old\nid,E,N,E,N\n" + ROWS, "before the source.*id,dst_x,dst_y,src_x"),
+        (",To,,From,\nid,E,N,E,N\n" + ROWS, "before the source"),
+        (",New,,Existing,\nid,E,N,E,N\n" + ROWS, "before the source"),
+        ("id,X1,Y1,X2,Y2\n,(north),(east),(north),(east)\n" + ROWS, "name the axes differently"),
+        ("id E1 N1 E2 N2 note\nBM 1 1.5 2.5 3.5 4.5\nBM 2 5.5 6.5 7.5 8.5\n", "-,id,src_x"),
         ("id,E2,N2,E1,N1\n" + ROWS, "before the source.*id,dst_x,dst_y,src_x"),
         (",north,east,north,east\nid,X,Y,X,Y\n" + ROWS, "name the axes differently"),
         ("id,E (northing),N (easting),E,N\n" + ROWS, "not named in a known way"),
         (
             "id src_x src_y dst_x dst_y\nBM 1 1.5 2.5 3.5 4.5\nBM 2 5.5 6.5 7.5 8.5\n",
-            "more columns of numbers.*-,id,src_x",
+            "not stand under their names.*-,id,src_x",
         ),
-        ("x,y,X,Y\n1,1.5,2.5,3.5,4.5\n2,5.5,6.5,7.5,8.5\n", "more columns of numbers.*-,src_x"),
+        ("x,y,X,Y\n1,1.5,2.5,3.5,4.5\n2,5.5,6.5,7.5,8.5\n", "not stand under their names.*-,src_x"),
     ],
 )
 def test_a_header_that_the_file_contradicts_is_not_followed(text, message):

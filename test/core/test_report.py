@@ -86,3 +86,9 @@ def test_a_check_gets_its_own_report():
     check = check_model(exact_model(), inside(30), bend(inside(30)) + 0.1, tolerance=0.1)
     text = Page(check_report(check)).text
     assert all(word in text for word in ("FAILED", "NSSDA: tested", "ASPRS 2023", "Bias x"))
+
+
+def test_a_fit_whose_marks_cannot_be_left_out_is_reported_without_a_map():
+    source, target = control(4, degree=1)
+    options = {"criterion": "holdout", "kind": "polynomial", "sigma": [100, 1e-3, 1e-3, 1e-3]}
+    assert "polynomial of degree 1" in fit_report(fit_transformation(source, target, **options))

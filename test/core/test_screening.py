@@ -202,3 +202,9 @@ def test_a_point_misplaced_on_both_sides_does_not_stretch_the_hull(spoil, cause)
 def test_a_far_mark_at_the_origin_of_a_site_grid_is_kept():
     source = np.vstack([(0, 0), (scattered(15) - ORIGIN) / 10 + 5000])
     assert fit_transformation(source, source + ORIGIN + noise(source.shape)).excluded == []
+
+
+def test_rounded_values_that_fit_by_chance_convict_no_other_point():
+    points = [(0, 0), (200, 0), (400, 0), (0, 200), (200, 200)]
+    fit = fit_surface(points, [29.996, 30.030, 30.027, 30.026, 30.060], tolerance=0.005)
+    assert fit.excluded == [] and not fit.passed
