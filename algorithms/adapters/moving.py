@@ -15,8 +15,9 @@ from ...core.frame import Frame
 from ...core.mover import Mover
 from ...core.wording import counted, figure
 from .compat import new_field
+from .declared import geometry_types, is_view
 from .frames import frame_of, require_same_crs, without_heights
-from .holding import MIXED, common_type, geometry_types, is_view, require_held
+from .holding import MIXED, common_type, require_held
 from .run import Run
 from .sinks import Sink, unused_name
 

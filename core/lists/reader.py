@@ -15,8 +15,10 @@ from ..errors import ShiftFitError
 from ..numerals import is_number, read_columns
 from ..wording import MOST_NAMED, counted, listed
 from .angles import require_decimal_degrees
+from .by_format import from_format, guess
+from .by_header import from_header
 from .cells import Sheet
-from .layout import PAIR, Layout, inferred, question, split_columns, stated
+from .layout import PAIR, Layout, question, split_columns, stated
 from .lines import find_table
 from .pairs import Pairs, PointList, join
 from .table import Table
@@ -43,7 +45,7 @@ def read_pairs(
         parts = [columns] if len(tables) == 1 else split_columns(columns)
         layouts = list(map(stated, tables, parts, sides))
     else:
-        layouts = list(map(inferred, tables, sides))
+        layouts = list(map(_inferred, tables, sides))
     progress(1)
     lists = {
         side: points for t, layout in zip(tables, layouts) for side, points in _lists(t, layout)
@@ -77,6 +79,14 @@ def read_pairs(
         if miss(side, points) > _FAR
     ]
     return replace(pairs, target_crs=sheets[-1].crs, notes=notes, warnings=warnings)
+
+
+def _inferred(table: Table, sides: tuple[str, ...]) -> Layout:
+    """The layout that the file itself shows."""
+    layout = from_header(table, sides) if table.header else from_format(table, sides)
+    if layout is None:
+        raise question(table, [guess(table, sides)], "Its columns are not named in a known way")
+    return layout
 
 
 def _lists(table: Table, layout: Layout) -> list[tuple[str, PointList]]:

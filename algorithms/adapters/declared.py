@@ -1,0 +1,64 @@
+"""What a layer really holds, where its file declares too little or cannot be believed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from osgeo import gdal, ogr
+from qgis.core import QgsProcessingFeatureSource
+
+from .destinations import Place
+from .gdal_calls import failing_as, made, selected
+from .run import Run, take
+
+
+def geometry_types(run: Run, source: QgsProcessingFeatureSource) -> set[Any]:
+    """The types in a layer. Where a file declares none, QGIS's is a guess from its first rows."""
+    types = set()
+    if not _is_declared(run):
+        with run.features() as iterator:
+            while batch := take(iterator, 2000):
+                run.check_cancel()
+                types |= {
+                    feature.geometry().wkbType() for feature in batch if feature.hasGeometry()
+                }
+    return types or {source.wkbType()}
+
+
+def _is_declared(run: Run) -> bool:
+    layer, place = run.layer(), run.place("INPUT")
+    if layer is None or layer.providerType() != "ogr" or not place or not place.path.is_file():
+        return True
+    if layer.dataProvider().storageType() not in ("GPKG", "FlatGeobuf"):
+        return place.suffix == ".shp"
+    with failing_as(f"Cannot read {place.path}"):
+        dataset, own = _opened(place)
+        if ogr.GT_Flatten(own.GetGeomType()) == ogr.wkbUnknown:
+            return False
+        if place.suffix != ".gpkg":
+            return True
+        # A GeoPackage may allow Z or M without demanding them, and arcs beside its declared type.
+        loose = "SELECT table_name FROM gpkg_geometry_columns WHERE 2 IN (z, m)"
+        curved = "SELECT table_name FROM gpkg_extensions WHERE extension_name LIKE 'gpkg_geom_%'"
+        has_extensions = "gpkg_extensions" in _names(dataset, "SELECT name FROM sqlite_master")
+        queries = [loose, curved] if has_extensions else [loose]
+        return not any(own.GetName().lower() in _names(dataset, query) for query in queries)
+
+
+def is_view(place: Place) -> bool:
+    """Whether a GeoPackage's layer is a view, whose feature ids may repeat or be made up."""
+    with failing_as(f"Cannot read {place.path}"):
+        dataset, own = _opened(place)
+        views = _names(dataset, "SELECT name FROM sqlite_master WHERE type = 'view'")
+        return own.GetName().lower() in views
+
+
+def _opened(place: Place) -> tuple[gdal.Dataset, ogr.Layer]:
+    dataset = made(gdal.OpenEx(str(place.path), gdal.OF_VECTOR))
+    return dataset, made(
+        dataset.GetLayerByName(place.layer) if place.layer else dataset.GetLayer(0)
+    )
+
+
+def _names(dataset: gdal.Dataset, query: str) -> set[str]:
+    return {name.lower() for name, *_ in selected(dataset, query)}
