@@ -151,7 +151,8 @@ class Assessment:
         cause = _DEGENERATE if len(network.source) == 2 else "the x values leave a wide gap"
         condition, leverage = self.conditions[index], self._leverage_in_hull[1][index]
         if condition > max_condition:
-            return f"condition number {condition:.3g} exceeds {max_condition:g}; {cause}"
+            size = f"{condition:.3g}" if math.isfinite(condition) else "is infinite and"
+            return f"condition number {size} exceeds {max_condition:g}; {cause}"
         if leverage > MAX_LEVERAGE:
             return f"leverage {figure(leverage)} inside the hull exceeds {MAX_LEVERAGE}; {cause}"
         return None

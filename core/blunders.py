@@ -32,7 +32,9 @@ def describe_blunders(
     control: Control, points: Points, rows: Indices, screening: Screening
 ) -> tuple[Blunder, ...]:
     """The blunders in some rows of the control, in that order."""
-    sizes, causes = lengths(points.loo[rows].T).tolist(), _likely_causes(control, rows, screening)
+    # A blunder that stays in the fit may be a point that the model cannot do without.
+    errors = np.where(np.isnan(points.loo[rows]), points.residuals[rows], points.loo[rows])
+    sizes, causes = lengths(errors.T).tolist(), _likely_causes(control, rows, screening)
     return tuple(
         Blunder(row, control.id(row), size, cause, bool(points.roles[row] == Role.excluded))
         for row, size, cause in zip(rows.tolist(), sizes, causes)

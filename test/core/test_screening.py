@@ -208,3 +208,11 @@ def test_rounded_values_that_fit_by_chance_convict_no_other_point():
     points = [(0, 0), (200, 0), (400, 0), (0, 200), (200, 200)]
     fit = fit_surface(points, [29.996, 30.030, 30.027, 30.026, 30.060], tolerance=0.005)
     assert fit.excluded == [] and not fit.passed
+
+
+def test_a_flagged_blunder_that_the_model_cannot_do_without_still_has_a_size():
+    source, target = control(12, degree=1)
+    source[5] *= 1000
+    fit = fit_transformation(source, target, blunders="flag", kind="helmert")
+    assert np.isnan(fit.points.loo[5]).all()
+    assert [np.isfinite(blunder.size) for blunder in fit.blunders] == [True]
