@@ -50,7 +50,7 @@ class TransformRaster(Algorithm):
     def execute(self, run: Run) -> Results:
         from ..core.warp import Warp, overshoot
         from .adapters.moving import outside_remedy, result_frame
-        from .adapters.raster_files import Raster
+        from .adapters.raster_files import Raster, require_alpha_kept
         from .adapters.raster_shift import shift_raster
         from .adapters.raster_warp import warp_raster
 
@@ -61,6 +61,7 @@ class TransformRaster(Algorithm):
                 f"{mover.model.frames.source.label}. Run 'Warp (reproject)' on it first."
             )
         frame, path = result_frame(run, mover, raster.frame), run.outputs.path("OUTPUT")
+        require_alpha_kept(raster, path)
         if distance := overshoot(mover, raster.grid):
             message = "The raster reaches outside the model's hull"
             if mover.outside == "stop":

@@ -34,10 +34,12 @@ class Distortion:
     @classmethod
     def of(cls, model: Model, network: Network) -> Distortion | None:
         """None where leaving marks out sees all there is to see."""
+        if model.correction or network.thin:
+            return None
         rows = sample(network.positions, _MOST_MARKS)
         positions = network.positions[:, rows]
         design = model.trend.basis.design(positions, model.degree)
-        if model.correction or network.thin or len(rows) < len(design) + 4:
+        if len(rows) < len(design) + 4:
             return None
         plane = network.flatten(positions)
         apart = nearest(plane, np.arange(len(rows)), 1)[1].mean()

@@ -150,7 +150,7 @@ class ErrorField:
         """Each mark's squared error over the variance that geometry gives it."""
         accuracy, network = self.model.accuracy, self._network
         scaled = accuracy.loo[self._rows] ** 2 / accuracy.loo_cofactors[self._rows] + 1e-300
-        scaled = network.mark_sums(scaled) / network.mark_sums(np.ones(network.size))
+        scaled = network.plain_means(scaled)
         # A correction's covariance was tuned on the same points, which flatters few of them.
         tuning = _TUNING / (network.values * max(accuracy.freedom, 1))
         return scaled * (1 + tuning * bool(self.model.correction))

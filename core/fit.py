@@ -77,8 +77,14 @@ class Fit:
         if self.check:
             return self.check.passed
         tolerance = self.options.tolerance
-        error = None if tolerance is None else self.expected_rmse
-        return tolerance is not None and error is not None and error <= tolerance
+        if tolerance is None or self.expected_rmse is None:
+            return False
+        return self.expected_rmse <= tolerance
+
+    @cached_property
+    def error_field(self) -> ErrorField | None:
+        """The error to expect at each place. None for a curve, or without redundancy."""
+        return ErrorField(self.model) if has_error_field(self.model) else None
 
     @cached_property
     def expected_rmse(self) -> float | None:
@@ -89,9 +95,8 @@ class Fit:
         seen, doubt = assessment.loo_rmse[chosen], assessment.weighted_doubt(chosen)
         if self.model.correction:
             seen, doubt = self.validation_rmse, 0
-        inside = assessment.expected_rmse[chosen]
-        if has_error_field(self.model):
-            inside = ErrorField(self.model).overall()
+        errors = self.error_field
+        inside = errors.overall() if errors else assessment.expected_rmse[chosen]
         is_hidden = inside > _HIDDEN * seen + assessment.network.rounding
         return max(self.validation_rmse, doubt, inside if is_hidden else 0)
 

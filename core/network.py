@@ -99,7 +99,7 @@ class Network:
     @cached_property
     def mark_weights(self) -> Floats:
         """The mean weight of each mark's observations, relative to the median mark's."""
-        weights = self.mark_sums(self.weight) / self.mark_sums(np.ones(self.size))
+        weights = self.plain_means(self.weight)
         return (weights / median(weights)).clip(max=1e4)
 
     @cached_property
@@ -172,6 +172,10 @@ class Network:
             return values
         sums = [np.bincount(self.marks, row) for row in values.reshape(-1, self.size)]
         return np.reshape(sums, (*values.shape[:-1], -1))
+
+    def plain_means(self, values: Floats) -> Floats:
+        """The unweighted mean of (..., n) values over each mark, (..., marks)."""
+        return self.mark_sums(values) / self.mark_sums(np.ones(self.size))
 
     def mark_means(self, values: Floats) -> Floats:
         """The weighted mean of (..., n) values over each mark, (..., marks)."""

@@ -124,10 +124,8 @@ class Solution:
         if not sums or self.base.kind == "polynomial" or assessment.network.frames.geographic:
             return None
         index, network = assessment.candidates.index(self.base), assessment.network
-        variance, freedom = (
-            self.selection.evidence.variance(index),
-            network.mark_count - self.base.terms,
-        )
+        variance = self.selection.evidence.variance(index)
+        freedom = network.mark_count - self.base.terms
         if network.repeats and freedom > 0:
             # Repeats share their mark's own error, which does not average out.
             means = network.mark_means(assessment.residuals[index])[:, network.marks]

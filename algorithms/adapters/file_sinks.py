@@ -79,16 +79,18 @@ class ValueWatch:
         """Round a call that writes features."""
         with overheard(gdal.CE_Warning) as warnings:
             yield
-        place = self.staged.place
-        complaint = f"{place.path} cannot hold every value: {{}} Use a GeoPackage."
-        if place.suffix == ".gpkg":
-            complaint = f"Writing {place.path}: {{}}"
         for warning in warnings:
             if "truncated" in warning:
-                raise ShiftFitError(complaint.replace("{}", warning.splitlines()[0]))
+                raise ShiftFitError(self._complaint(warning.splitlines()[0]))
         if warnings and not self._warned:
             self._warned = True
-            self.run.warn(complaint.replace("{}", warnings[0]))
+            self.run.warn(self._complaint(warnings[0]))
+
+    def _complaint(self, warning: str) -> str:
+        place = self.staged.place
+        if place.suffix == ".gpkg":
+            return f"Writing {place.path}: {warning}"
+        return f"{place.path} cannot hold every value: {warning} Use a GeoPackage."
 
 
 class FileSink(Sink):

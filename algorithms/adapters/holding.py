@@ -52,9 +52,11 @@ def require_held(staged: Staged, frame: Frame, types: set[Any], fields: QgsField
 
 def require_as_declared(declared: Any, shapes: list[bytes]) -> None:
     """Refuse geometries that a file of the declared type would flatten, straighten or give a Z."""
+    if declared == MIXED:
+        return
     geometry = QgsGeometry()
     # Bytes 1 to 4 hold the type, and the longest of each type is not empty.
-    for code in {shape[1:5] for shape in shapes if shape} if declared != MIXED else ():
+    for code in {shape[1:5] for shape in shapes if shape}:
         geometry.fromWkb(max((shape for shape in shapes if shape[1:5] == code), key=len))
         own = geometry.wkbType()
         is_bent = QgsWkbTypes.isCurvedType(own) and not QgsWkbTypes.isCurvedType(declared)

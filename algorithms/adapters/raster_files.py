@@ -130,18 +130,31 @@ def bands_of(dataset: gdal.Dataset) -> list[gdal.Band]:
     return [dataset.GetRasterBand(number + 1) for number in range(dataset.RasterCount)]
 
 
-def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
-    """Give an output the input's colours, names, scales, nodata and metadata."""
-    for own, copy in zip([raster.dataset, *raster.bands], [output, *bands_of(output)]):
-        copy.SetMetadata(
-            {k: v for k, v in own.GetMetadata().items() if not k.startswith("STATISTICS_")}
-        )
+def require_alpha_kept(raster: Raster, path: Path) -> None:
+    """Refuse a format in which an alpha band becomes a plain one."""
+    is_alpha = raster.bands[-1].GetColorInterpretation() == gdal.GCI_AlphaBand
+    if is_alpha and _LOSSLESS.get(path.suffix.lower()) == "HFA":
+        raise ShiftFitError(f"{path.name} cannot keep the alpha band. Write a .tif.")
+
+
+def copy_pixel_meanings(raster: Raster, output: gdal.Dataset) -> None:
+    """Give a dataset the input's colours and nodata, which is all that warping into it needs."""
     for own, band in zip(raster.bands, bands_of(output)):
         if own.GetColorTable():
             band.SetColorTable(own.GetColorTable())
         band.SetColorInterpretation(own.GetColorInterpretation())
         if (nodata := raster.nodata(band.DataType)) is not None:
             band.SetNoDataValue(nodata)
+
+
+def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
+    """Give an output the input's colours, names, scales, nodata and metadata."""
+    for own, copy in zip([raster.dataset, *raster.bands], [output, *bands_of(output)]):
+        copy.SetMetadata(
+            {k: v for k, v in own.GetMetadata().items() if not k.startswith("STATISTICS_")}
+        )
+    copy_pixel_meanings(raster, output)
+    for own, band in zip(raster.bands, bands_of(output)):
         for detail in ("Description", "UnitType", "Scale", "Offset", "CategoryNames", "DefaultRAT"):
             if value := getattr(own, f"Get{detail}")():
                 getattr(band, f"Set{detail}")(value)
@@ -189,9 +202,6 @@ def new_raster(
             if frame.wkt:
                 output.SetProjection(frame.wkt)
             yield output
-            is_alpha = bands_of(output)[-1].GetColorInterpretation() == gdal.GCI_AlphaBand
-            if is_alpha and driver == "HFA":
-                raise ShiftFitError(f"{path.name} cannot keep the alpha band. Write a .tif.")
             done(output.FlushCache())
             if first != path:
                 made(gdal.Translate(str(path), output, format=driver, strict=True))

@@ -19,7 +19,15 @@ from ...core.frame import Frame
 from ...core.grid import Grid
 from ...core.warp import Mesh, Warp
 from .gdal_calls import done, failing_as, made
-from .raster_files import Raster, add_mask, bands_of, copy_band_details, new_raster, windows
+from .raster_files import (
+    Raster,
+    add_mask,
+    bands_of,
+    copy_band_details,
+    copy_pixel_meanings,
+    new_raster,
+    windows,
+)
 from .run import Run
 
 _RGB = [gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand]
@@ -74,7 +82,7 @@ class _Painter:
             extra = raster.has_own_mask
             size = window.width, window.height, len(raster.bands) + extra
             part = made(gdal.GetDriverByName("MEM").Create("", *size, raster.data_type))
-            copy_band_details(raster, part)
+            copy_pixel_meanings(raster, part)
             if extra:
                 bands_of(part)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
             if valid.any():

@@ -17,7 +17,7 @@ _DEGREES = re.compile(r"-?[0-9]{1,3}([.,][0-9]*)?")
 def require_decimal_degrees(table: Table, index: int) -> None:
     """Check one column of coordinates."""
     names = [name.lower() for name in table.header or ()] + [""] * (index + 2)
-    own, following = ([c for c in table.column(i)[:1000] if c] for i in (index, index + 1))
+    own, following = ([c for c in table.column(i, 1000) if c] for i in (index, index + 1))
     if not all(map(_DEGREES.fullmatch, own)):
         return
     is_named, letters = _ANGLE.search(names[index]), set(following)

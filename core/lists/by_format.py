@@ -13,7 +13,7 @@ from .table import Table
 def from_format(table: Table, sides: tuple[str, ...]) -> Layout | None:
     """The layout of the format that a table without a header fits, if any."""
     filled = filled_columns(table)
-    columns = [[cell for cell in table.column(index)[:1000] if cell] or [""] for index in filled]
+    columns = [[cell for cell in table.column(index, 1000) if cell] or [""] for index in filled]
     numeric = [2 * sum(map(is_number, column)) > len(column) for column in columns]
     while numeric and not numeric[-1]:
         numeric.pop()

@@ -72,15 +72,22 @@ def _require_uncontradicted(
             raise question(table, [layout], "Two of its lines name the axes differently")
     # An id with a space in it splits in two, and row numbers may have no name.
     named = len(table.header or ())
-    surplus = [] if "enable" in words[named:] else table.column(named)[:1000]
-    repeats = 2 * len(set(table.column(0))) <= len(table.rows)
-    whole = ["".join(table.column(index)).isdigit() for index in (1, 2)]
-    is_split = (
-        repeats and table.sheet.separator == " " and min(axes) == 1 and whole == [True, False]
-    )
+    surplus = [] if "enable" in words[named:] else table.column(named, 1000)
+    is_split = table.sheet.separator == " " and min(axes) == 1 and _has_split_ids(table)
     if is_split or 2 * sum(map(is_number, surplus)) > len(surplus):
-        likely = Layout(("-",) * (repeats or "id" not in words) + words, "")
+        likely = Layout(("-",) * (_starts_alike(table) or "id" not in words) + words, "")
         raise question(table, [likely], "Its numbers may not stand under their names")
+
+
+def _starts_alike(table: Table) -> bool:
+    """Whether the first cells repeat too often to be ids."""
+    return 2 * len(set(table.column(0))) <= len(table.rows)
+
+
+def _has_split_ids(table: Table) -> bool:
+    """Whether the lines start as in 'BM 1 500.25': a word, a count, and only then a coordinate."""
+    whole = ["".join(table.column(index)).isdigit() for index in (1, 2)]
+    return whole == [True, False] and _starts_alike(table)
 
 
 def _settle_others(table: Table, words: list[str], first_axis: int, is_join: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 
 from ..errors import ShiftFitError
 from ..numerals import is_number
@@ -20,9 +21,9 @@ class Table:
     width: int
     is_cass: bool
 
-    def column(self, index: int) -> list[str]:
-        """One cell of each point; empty where its line ends before."""
-        return [cells[index] if index < len(cells) else "" for _, cells in self.rows]
+    def column(self, index: int, most: int | None = None) -> list[str]:
+        """One cell of each point, or of the first `most`; empty where its line ends before."""
+        return [cells[index] if index < len(cells) else "" for _, cells in islice(self.rows, most)]
 
     @property
     def first_line(self) -> str:

@@ -14,7 +14,6 @@ import numpy as np
 from ..arrays import Floats, Indices, Progress, lengths, unwatched
 from ..check import Check
 from ..control import Control, Role, Roles
-from ..error_field import ErrorField, has_error_field
 from ..fit import Fit
 from ..formula import formula
 from ..model import Model
@@ -49,8 +48,8 @@ def fit_report(
     """The report of a fit. `provenance` adds rows to the audit trail, such as the input's name."""
     model, points = fit.model, fit.points
     maps = residual_charts(model, fit.control, points.roles, points.residuals)
-    if has_error_field(model):
-        maps.append(error_chart(ErrorField(model)))
+    if fit.error_field:
+        maps.append(error_chart(fit.error_field))
     rows = _listed(np.flatnonzero(points.roles != Role.check), points.loo, points.residuals)
     extras = np.array([lengths(points.loo.T), points.redundancy, points.w_test, points.mdb]).T
     unit = model.frames.error_unit

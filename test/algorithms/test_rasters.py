@@ -265,6 +265,14 @@ def test_signed_bytes_keep_their_sign_or_are_refused(tmp_path):
             warp(signed, exact_model())
 
 
+def test_a_format_that_would_lose_the_alpha_band_is_refused(tmp_path):
+    raster = write(tmp_path / "in.tif", np.ones((4, 100, 100), np.uint8), WITHIN)
+    model = saved(exact_model(), tmp_path)
+    with pytest.raises(QgsProcessingException, match="cannot keep the alpha band"):
+        run("transformraster", INPUT=raster, MODEL=model, OUTPUT=tmp_path / "out.img")
+    assert not list(tmp_path.glob("out*"))
+
+
 def test_resolution_and_other_formats(tmp_path):
     raster = write(tmp_path / "in.tif", np.full((1, 100, 100), 7, np.uint8), WITHIN)
     run(
