@@ -13,6 +13,7 @@ from qgis.core import QgsProviderRegistry
 from ...core.ahead import worked_ahead
 from ...core.arrays import Floats, Mask
 from .arrow import Column, read_batches, write_rows
+from .declared import open_in_gdal
 from .destinations import Staged
 from .file_sinks import ValueWatch, driver_for, layer_options
 from .gdal_calls import configured, done, failing_as, made
@@ -45,14 +46,13 @@ class ColumnRoute:
         if driver not in _DRIVERS or driver_for(staged) not in (driver, "GPKG"):
             return None
         parts = QgsProviderRegistry.instance().decodeUri("ogr", shown.source())
-        path, name, number = (parts.pop(key, None) for key in ("path", "layerName", "layerId"))
+        path, _, _ = (parts.pop(key, None) for key in ("path", "layerName", "layerId"))
         if any(parts.values()) or not Path(path).is_file():
             return None
         with failing_as(f"Cannot read {path}"):
             # A shapefile is read in the code page that QGIS shows it in.
             options = [f"ENCODING={shown.dataProvider().encoding()}"] * (driver == _SHAPEFILE)
-            dataset = made(gdal.OpenEx(path, gdal.OF_VECTOR, open_options=options))
-            layer = made(dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0))
+            dataset, layer = open_in_gdal(shown, options)
         route = cls(job, staged, Path(path), dataset, layer)
         return route if route._reads_alike(shown) else None
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from osgeo import gdal, ogr
-from qgis.core import QgsProcessingFeatureSource
+from qgis.core import QgsProcessingFeatureSource, QgsProviderRegistry
 
-from .destinations import Place
 from .gdal_calls import failing_as, made, selected
 from .run import Run, take
 
@@ -32,7 +32,7 @@ def _is_declared(run: Run) -> bool:
     if layer.dataProvider().storageType() not in ("GPKG", "FlatGeobuf"):
         return place.suffix == ".shp"
     with failing_as(f"Cannot read {place.path}"):
-        dataset, own = _opened(place)
+        dataset, own = open_in_gdal(layer)
         if ogr.GT_Flatten(own.GetGeomType()) == ogr.wkbUnknown:
             return False
         if place.suffix != ".gpkg":
@@ -45,19 +45,20 @@ def _is_declared(run: Run) -> bool:
         return not any(own.GetName().lower() in _names(dataset, query) for query in queries)
 
 
-def is_view(place: Place) -> bool:
+def is_view(layer: Any) -> bool:
     """Whether a GeoPackage's layer is a view, whose feature ids may repeat or be made up."""
-    with failing_as(f"Cannot read {place.path}"):
-        dataset, own = _opened(place)
+    with failing_as(f"Cannot read {layer.source()}"):
+        dataset, own = open_in_gdal(layer)
         views = _names(dataset, "SELECT name FROM sqlite_master WHERE type = 'view'")
         return own.GetName().lower() in views
 
 
-def _opened(place: Place) -> tuple[gdal.Dataset, ogr.Layer]:
-    dataset = made(gdal.OpenEx(str(place.path), gdal.OF_VECTOR))
-    return dataset, made(
-        dataset.GetLayerByName(place.layer) if place.layer else dataset.GetLayer(0)
-    )
+def open_in_gdal(layer: Any, options: Sequence[str] = ()) -> tuple[gdal.Dataset, ogr.Layer]:
+    """The file of a QGIS layer, and the layer in it that its source names or numbers."""
+    parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
+    dataset = made(gdal.OpenEx(parts["path"], gdal.OF_VECTOR, open_options=list(options)))
+    name, number = parts.get("layerName"), parts.get("layerId")
+    return dataset, made(dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0))
 
 
 def _names(dataset: gdal.Dataset, query: str) -> set[str]:

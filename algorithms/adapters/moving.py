@@ -97,8 +97,7 @@ class Moving:
         layer = self.run.layer()
         if layer is None or layer.isModified() or layer.dataProvider().storageType() != "GPKG":
             return None
-        place = self.run.place("INPUT")
-        if layer.primaryKeyAttributes() != [0] or (place and is_view(place)):
+        if layer.primaryKeyAttributes() != [0] or is_view(layer):
             return None
         return str(layer.fields().at(0).name())
 

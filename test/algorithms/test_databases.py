@@ -38,14 +38,15 @@ def package(folder, *statements, kind="Point", shapes=None):
 
 
 @pytest.mark.parametrize("columns", ["geom, n", "fid, geom, n"])
-def test_a_view_keeps_its_order_and_its_skipped_features(columns, move, tmp_path):
+@pytest.mark.parametrize("view", ["layername=v", "layerid=1"])
+def test_a_view_keeps_its_order_and_its_skipped_features(columns, view, move, tmp_path):
     path = package(
         tmp_path,
         f"CREATE VIEW v AS SELECT {columns} FROM t ORDER BY n DESC",
         "INSERT INTO gpkg_contents (table_name, data_type, srs_id) VALUES ('v', 'features', 2393)",
         "INSERT INTO gpkg_geometry_columns VALUES ('v', 'geom', 'POINT', 2393, 0, 0)",
     )
-    result = move(f"{path}|layername=v", OUTSIDE=1, SKIPPED=MEMORY)
+    result = move(f"{path}|{view}", OUTSIDE=1, SKIPPED=MEMORY)
     assert column(result["OUTPUT"], "n") == [8, 6, 5, 3, 2, 0]
     assert column(result["SKIPPED"], "n") == [7, 4, 1]
 
