@@ -30,7 +30,7 @@ lint: $(LINT)/mypy ## Run ruff, mypy and bandit
 	$(LINT)/ruff format --check .
 	mkdir -p build/src && ln -sfn ../.. build/src/shiftfit
 	MYPYPATH=build/src $(LINT)/mypy -p shiftfit
-	$(LINT)/bandit -q -r __init__.py plugin.py algorithms core export
+	$(LINT)/bandit -q -r __init__.py plugin.py adapters algorithms core export
 
 $(LINT)/mypy:
 	python3 -m venv build/lint

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputBoolean, QgsProcessingOutputNumber
 
-from . import control_parameters as shared
-from . import parameters as p
-from .base import Algorithm, Definition, Results
+from .framework import control_parameters as shared
+from .framework import parameters as p
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class CheckModel(Algorithm):
@@ -58,13 +58,13 @@ class CheckModel(Algorithm):
         yield QgsProcessingOutputBoolean("PASSED", "Whether the tolerance is given and met")
 
     def execute(self, run: Run) -> Results:
-        from ..core.check import check_control
-        from ..core.report import check_report
-        from ..core.verdict import check_verdict
-        from .adapters.control import read_control
-        from .adapters.frames import require_same_crs
-        from .adapters.provenance import provenance
-        from .adapters.tables import write_residuals
+        from ..adapters.control.from_layer import read_control
+        from ..adapters.crs import require_same_crs
+        from ..adapters.layers.tables import write_residuals
+        from ..core.accuracy.check import check_control
+        from ..core.report.html import check_report
+        from ..core.report.verdict import check_verdict
+        from .framework.provenance import provenance
 
         model = run.model()
         read = read_control(run, model.kind, run.stage(0, 0.4))

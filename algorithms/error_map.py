@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingOutputNumber
 
 from ..core.options import MAX_SUGGESTIONS
-from . import parameters as p
-from .base import Algorithm, Definition, Results
+from .framework import parameters as p
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class ErrorMap(Algorithm):
@@ -47,8 +47,8 @@ class ErrorMap(Algorithm):
         yield QgsProcessingOutputNumber("BOUND_FACTOR", "The 95% bound over the expected error")
 
     def execute(self, run: Run) -> Results:
-        from ..core.error_field import ErrorField
-        from .adapters.error_layers import write_error_raster, write_suggestions
+        from ..adapters.layers.error_map import write_error_raster, write_suggestions
+        from ..core.accuracy.error_field import ErrorField
 
         field = ErrorField(run.model())
         write_suggestions(run, field, field.suggest(run.value("SUGGEST"), run.stage(0, 0.1)))

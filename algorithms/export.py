@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingOutputNumber
 
 from ..core.options import EXPORT_FORMATS
-from . import parameters as p
-from .base import Algorithm, Definition, Results
+from .framework import parameters as p
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 _FILES = (
     "Text (*.txt);;JSON (*.json);;SQL (*.sql);;CSV (*.csv);;WKT (*.wkt);;Points (*.points);;All "

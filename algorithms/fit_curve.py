@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from . import parameters as p
-from .base import Definition
-from .fitting import FitAlgorithm
+from .framework import parameters as p
+from .framework.base import Definition
+from .framework.fit_base import FitAlgorithm
 
 
 class FitCurve(FitAlgorithm):

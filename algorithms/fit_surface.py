@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from . import control_parameters as shared
-from . import parameters as p
-from .base import Definition
-from .fitting import FitAlgorithm
+from .framework import control_parameters as shared
+from .framework import parameters as p
+from .framework.base import Definition
+from .framework.fit_base import FitAlgorithm
 
 
 class FitSurface(FitAlgorithm):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import control_parameters as shared
-from . import parameters as p
-from .base import Algorithm, Definition, Results
+from .framework import control_parameters as shared
+from .framework import parameters as p
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class ImportControl(Algorithm):
@@ -55,7 +55,7 @@ class ImportControl(Algorithm):
         yield from shared.pair_outputs()
 
     def execute(self, run: Run) -> Results:
-        from .adapters.control_files import import_pairs, write_pairs
+        from ..adapters.control.from_file import import_pairs, write_pairs
 
         pairs, frames = import_pairs(run)
         write_pairs(run, pairs, frames)

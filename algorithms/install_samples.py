@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsApplication, QgsProcessingParameterFolderDestination
 
 from ..core.errors import ShiftFitError
-from . import parameters as p
-from .base import ROOT, Algorithm, Definition, Results
+from .framework import parameters as p
+from .framework.base import ROOT, Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class InstallSamples(Algorithm):

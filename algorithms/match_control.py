@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from . import control_parameters as shared
-from . import parameters as p
-from .base import Algorithm, Definition, Results
+from .framework import control_parameters as shared
+from .framework import parameters as p
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class MatchControl(Algorithm):
@@ -46,10 +46,10 @@ class MatchControl(Algorithm):
         yield p.sink("UNMATCHED", "Unmatched", "The points not paired, and why.", p.TABLE)
 
     def execute(self, run: Run) -> Results:
-        from ..core.frame import Frames
+        from ..adapters.control.from_file import write_pairs, write_unmatched
+        from ..adapters.control.rows import Rows
+        from ..core.control.frame import Frames
         from ..core.lists.pairs import join
-        from .adapters.control_files import write_pairs, write_unmatched
-        from .adapters.rows import Rows
 
         source = Rows.read(run, "SOURCE", run.stage(0, 0.3))
         target = Rows.read(run, "TARGET", run.stage(0.3, 0.6))

@@ -5,13 +5,13 @@ from __future__ import annotations
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .base import ROOT
 from .check_model import CheckModel
 from .error_map import ErrorMap
 from .export import Export
-from .fit import FitTransformation
 from .fit_curve import FitCurve
 from .fit_surface import FitSurface
+from .fit_transformation import FitTransformation
+from .framework.base import ROOT
 from .import_control import ImportControl
 from .install_samples import InstallSamples
 from .match_control import MatchControl

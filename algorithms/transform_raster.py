@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingParameterRasterLayer
 
 from ..core.errors import ShiftFitError
-from . import parameters as p
-from .applying import model_parameters, read_mover
-from .base import Algorithm, Definition, Results
+from .framework import parameters as p
+from .framework.apply_parameters import model_parameters, read_mover
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 RESAMPLING = ("nearest", "bilinear", "cubic", "Lanczos")
 
@@ -48,11 +48,11 @@ class TransformRaster(Algorithm):
         yield p.raster_to_write("Transformed", "The warped or shifted raster.")
 
     def execute(self, run: Run) -> Results:
-        from ..core.warp import Warp, overshoot
-        from .adapters.moving import outside_remedy, result_frame
-        from .adapters.raster_files import Raster, require_alpha_kept
-        from .adapters.raster_shift import shift_raster
-        from .adapters.raster_warp import warp_raster
+        from ..adapters.raster.files import Raster, require_alpha_kept
+        from ..adapters.raster.heights import shift_raster
+        from ..adapters.raster.warp import warp_raster
+        from ..adapters.vector.job import outside_remedy, result_frame
+        from ..core.apply.warp import Warp, overshoot
 
         mover, raster = read_mover(run), Raster.open(run)
         if raster.is_tied and mover.model.frames.source.wkt:

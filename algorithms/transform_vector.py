@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputNumber
 
-from . import parameters as p
-from .applying import model_parameters, read_mover
-from .base import Algorithm, Definition, Results
+from .framework import parameters as p
+from .framework.apply_parameters import model_parameters, read_mover
+from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
-    from .adapters.run import Run
+    from .framework.run import Run
 
 
 class TransformVector(Algorithm):
@@ -52,9 +52,9 @@ class TransformVector(Algorithm):
         yield QgsProcessingOutputNumber("OUTSIDE_COUNT", "Number of features outside the hull")
 
     def execute(self, run: Run) -> Results:
-        from .adapters.by_column import ColumnRoute
-        from .adapters.by_feature import move_features
-        from .adapters.moving import Moving
+        from ..adapters.vector.by_arrow import ColumnRoute
+        from ..adapters.vector.by_feature import move_features
+        from ..adapters.vector.job import Moving
 
         job = Moving.plan(run, read_mover(run))
         if route := ColumnRoute.open(job):

@@ -15,10 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from shiftfit.core import fit_transformation
-from shiftfit.core.assessment import Assessment
-from shiftfit.core.control import Control
-from shiftfit.core.network import Network
-from shiftfit.core.polynomial import exponents
+from shiftfit.core.control.control import Control
+from shiftfit.core.control.network import Network
+from shiftfit.core.estimators.nested import Assessment
+from shiftfit.core.geometry.polynomial import exponents
 
 from . import sites
 from .measuring import race, table

@@ -10,7 +10,7 @@ from typing import Any, Callable
 import numpy as np
 
 from shiftfit.core import Fit, fit_surface, fit_transformation
-from shiftfit.core.hull import Hull, distance_outside
+from shiftfit.core.geometry.hull import Hull, distance_outside
 from tools.session import SHARED
 
 PAIRS, HEIGHTS = (sorted((SHARED / folder).glob("*.csv")) for folder in ("pairs", "scalar"))

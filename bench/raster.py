@@ -9,7 +9,7 @@ import numpy as np
 from osgeo import gdal
 
 from shiftfit.core import Model
-from shiftfit.core.grid import Grid
+from shiftfit.core.geometry.pixel_grid import Grid
 
 from . import sites
 from .measuring import process, race, shell, table

@@ -9,29 +9,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .check import Check, check_model
-    from .engine import fit_curve, fit_surface, fit_transformation
-    from .error_field import ErrorField
+    from .accuracy.check import Check, check_model
+    from .accuracy.error_field import ErrorField
+    from .control.frame import Frame, Frames
     from .errors import OutsideError, ShiftFitError
-    from .fit import Fit
-    from .frame import Frame, Frames
-    from .model import Model
-    from .model_file import load_model
+    from .fitting.engine import fit_curve, fit_surface, fit_transformation
+    from .fitting.result import Fit
+    from .models.file import load_model
+    from .models.model import Model
 
 _HOMES = {
-    "Check": "check",
-    "ErrorField": "error_field",
-    "Fit": "fit",
-    "Frame": "frame",
-    "Frames": "frame",
-    "Model": "model",
+    "Check": "accuracy.check",
+    "ErrorField": "accuracy.error_field",
+    "Fit": "fitting.result",
+    "Frame": "control.frame",
+    "Frames": "control.frame",
+    "Model": "models.model",
     "OutsideError": "errors",
     "ShiftFitError": "errors",
-    "check_model": "check",
-    "fit_curve": "engine",
-    "fit_surface": "engine",
-    "fit_transformation": "engine",
-    "load_model": "model_file",
+    "check_model": "accuracy.check",
+    "fit_curve": "fitting.engine",
+    "fit_surface": "fitting.engine",
+    "fit_transformation": "fitting.engine",
+    "load_model": "models.file",
 }
 __all__ = list(_HOMES)
 

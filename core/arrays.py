@@ -6,8 +6,7 @@ Callers give and get one row a point, (n, 2). Inside the engine an array has one
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Callable, TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,28 +18,8 @@ Complexes = NDArray[np.complex128]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-Item = TypeVar("Item")
-
-Progress = Callable[[float], None]
-"""Is told the fraction done, and cancels the work by raising."""
 
 EPSILON = float(np.finfo(float).eps)
-
-
-def unwatched(fraction: float) -> None:
-    """The `Progress` of a caller who does not watch."""
-
-
-def stage(progress: Progress, start: float, end: float) -> Progress:
-    """The `Progress` of a step that fills the range from `start` to `end` of a larger job."""
-    return lambda fraction: progress(start + (end - start) * fraction)
-
-
-def watched(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
-    """The items of a long list, with progress."""
-    for block in blocks(len(items), 20_000):
-        progress(block.start / len(items))
-        yield from items[block]
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:

@@ -4,8 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the user should know about a result.
+
+    `code` is for programs and stays the same; `message` is for people.
+    """
+
+    code: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def figure(value: float, unit: str = "") -> str:

@@ -7,11 +7,11 @@ import os
 from dataclasses import dataclass
 from typing import Callable
 
-from ..core.arrays import Progress, unwatched
 from ..core.errors import ShiftFitError
 from ..core.files import write_text
-from ..core.model import Model
+from ..core.models.model import Model
 from ..core.options import EXPORT_FORMATS, require_choice, require_number
+from ..core.progress import Progress, unwatched
 from ..core.wording import figure
 from .job import Draft, Job
 from .pipeline import draft_pipeline

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress, lengths
-from ..core.control import Role
-from ..core.model import Model
-from ..core.neighbours import sample
+from ..core.arrays import Floats, lengths
+from ..core.control.control import Role
+from ..core.geometry.neighbours import sample
+from ..core.models.model import Model
+from ..core.progress import Progress
 
 NO_HULL = "This format cannot enforce the hull: outside it, points are extrapolated without a word."
 

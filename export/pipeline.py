@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.polynomial import Polynomial, exponents
+from ..core.geometry.polynomial import Polynomial, exponents
 from .job import NO_HULL, Draft, Job
-from .proj import inverted, pipeline, run_steps
+from .run_proj import inverted, pipeline, run_steps
 
 _SWAP = "+proj=axisswap +order=2,1"
 

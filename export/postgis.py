@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import cast
 
+from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
-from ..core.frame import Frame
-from ..core.hull import Hull
+from ..core.geometry.hull import Hull
 from .job import Draft, Job
 from .pipeline import steps_of
-from .proj import pipeline, run_steps
+from .run_proj import pipeline, run_steps
 
 _LONGEST_NAME = 63  # Bytes. PostgreSQL cuts a longer name short.
 

@@ -7,15 +7,16 @@ import io
 
 import numpy as np
 
-from ..core.arrays import Floats, unwatched
-from ..core.control import Role
+from ..core.arrays import Floats
+from ..core.control.control import Role
 from ..core.errors import ShiftFitError
-from ..core.formula import value_names
-from ..core.lists.cells import read_sheet
+from ..core.geometry.polynomial import exponents
+from ..core.lists.formulas import inert
 from ..core.lists.reader import read_pairs
-from ..core.model import MAX_STORED_POINTS
-from ..core.polynomial import exponents
-from ..core.spreadsheet import inert
+from ..core.lists.sheet import read_sheet
+from ..core.models.formula import value_names
+from ..core.models.model import MAX_STORED_POINTS
+from ..core.progress import unwatched
 from .job import NO_HULL, Draft, Job
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .job import Draft, Job
-from .proj import inverted, run_steps
+from .run_proj import inverted, run_steps
 from .triangles import too_fine, triangulate
 
 MAX_BYTES = 10 * 2**20

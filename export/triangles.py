@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Indices, Mask, blocks, squares
 from ..core.errors import ShiftFitError
-from ..core.hull import Hull, line_through
+from ..core.geometry.hull import Hull, line_through
 from .job import Job
 
 MOST_VERTICES = 130_000

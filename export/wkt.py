@@ -9,7 +9,7 @@ import numpy as np
 from ..core.errors import ShiftFitError
 from .job import NO_HULL, Draft, Job
 from .pipeline import affine, steps_of
-from .proj import inverted, pipeline, run_between
+from .run_proj import inverted, pipeline, run_between
 
 _TOKEN = re.compile(r'"(?:[^"]|"")*"|[\[\],]')
 

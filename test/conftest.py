@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tools.session import SHARED, register_package, start_qgis
+from tools.session import ROOT, SHARED, register_package, start_qgis
 
 register_package()
 settings.register_profile(
@@ -33,3 +33,15 @@ def installed(tmp_path_factory):
     from support.commands import Installation
 
     return Installation(tmp_path_factory.mktemp("profile"))
+
+
+@pytest.fixture(autouse=True)
+def _in_qgis(request):
+    """Tests of the adapters and the algorithms run in QGIS, and may leave no scratch files."""
+    if not {"adapters", "algorithms"} & set(request.path.relative_to(ROOT).parts):
+        yield
+        return
+    request.getfixturevalue("qgis")
+    folder = request.getfixturevalue("tmp_path")
+    yield
+    assert not list(folder.rglob(".shiftfit-*")), "a scratch folder was left behind"

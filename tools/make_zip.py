@@ -8,7 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CONTENTS = (
-    "__init__.py plugin.py metadata.txt LICENSE README.md algorithms core export icons samples"
+    "__init__.py plugin.py metadata.txt LICENSE README.md "
+    "adapters algorithms core export icons samples"
 )
 
 

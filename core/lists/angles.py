@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..errors import ShiftFitError
-from ..numerals import is_number
+from .numerals import is_number
 from .table import Table
 
 _ANGLE = re.compile(r"(?<![a-z])(lat|lon|lng)")

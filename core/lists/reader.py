@@ -9,18 +9,19 @@ from typing import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Progress, unwatched
-from ..control import read_role
+from ..arrays import Floats
+from ..control.control import read_role
 from ..errors import ShiftFitError
-from ..numerals import is_number, read_columns
+from ..progress import Progress, unwatched
 from ..wording import MOST_NAMED, counted, listed
 from .angles import require_decimal_degrees
-from .by_format import from_format, guess
-from .by_header import from_header
-from .cells import Sheet
+from .find_table import find_table
 from .layout import PAIR, Layout, question, split_columns, stated
-from .lines import find_table
+from .layout_from_format import from_format, guess
+from .layout_from_header import from_header
+from .numerals import is_number, read_columns
 from .pairs import Pairs, PointList, join
+from .sheet import Sheet
 from .table import Table
 
 AreaTest = Callable[[str, Floats], float]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ..errors import ShiftFitError
-from ..numerals import is_number
-from .cells import Row, Sheet
+from .numerals import is_number
+from .sheet import Row, Sheet
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import cast
 
 import numpy as np
 
+from ..accuracy.error_field import ErrorField
 from ..arrays import Floats, Indices, lengths
-from ..control import Control, Role, Roles
-from ..error_field import ErrorField
-from ..fit import Fit
-from ..hull import Hull
-from ..model import Model
-from ..neighbours import sample
-from ..selection import OK, Score
+from ..control.control import Control, Role, Roles
+from ..fitting.result import Fit
+from ..geometry.hull import Hull
+from ..geometry.neighbours import sample
+from ..models.model import Model
+from ..selection.choice import OK, Score
 from ..wording import figure
 from .plot import Axis, Plot
 

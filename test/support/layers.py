@@ -12,8 +12,8 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from shiftfit.algorithms.adapters.compat import is_null
-from shiftfit.algorithms.adapters.frames import frame_of
+from shiftfit.adapters.compat import is_null
+from shiftfit.adapters.crs import frame_of
 from shiftfit.core import Frames
 
 MEMORY = "TEMPORARY_OUTPUT"

@@ -1,0 +1,1 @@
+"""Control from layers and files."""

@@ -1,0 +1,1 @@
+"""The layers that show a fit, and their styles."""

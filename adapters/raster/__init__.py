@@ -1,0 +1,1 @@
+"""Warping and shifting rasters."""

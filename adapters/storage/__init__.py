@@ -1,0 +1,1 @@
+"""Files and layers that are written whole or not at all."""

@@ -1,0 +1,1 @@
+"""Moving vector layers."""

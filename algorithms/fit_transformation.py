@@ -1,0 +1,38 @@
+"""shiftfit:fit"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..core.options import KINDS
+from .framework import control_parameters as shared
+from .framework import parameters as p
+from .framework.base import Definition
+from .framework.fit_base import FitAlgorithm
+
+
+class FitTransformation(FitAlgorithm):
+    """Fits a transformation to points that are known in two frames.
+
+    It screens for blunders, tries shift, rigid, Helmert and polynomial models, and chooses on
+    points that the fit has not seen. The model holds inside the hull of the control.
+
+    The control can be points with target or shift fields, lines from source to target, or a plain
+    table. The output of 'Import control' and 'Match control' needs no settings.
+    """
+
+    ID = "fit"
+    TITLE = "Fit transformation"
+    TAGS = "georeference,gcp,control points,helmert,affine,polynomial,datum,rubber sheet,residuals"
+    EXAMPLE = "INPUT=control.csv REPORT=report.html MODEL=model.json"
+    KIND = "transformation"
+
+    def inputs(self) -> Iterator[Definition]:
+        yield p.layer("INPUT", "Control", "Points, link lines or a table: a row for each pair.")
+        yield from shared.target_fields()
+        yield p.crs("target")
+        yield from p.advanced(
+            *shared.source_and_shift_fields(),
+            p.crs("source"),
+            p.choice("KIND", "Kind of model", "auto lets all kinds compete.", KINDS),
+        )

@@ -1,0 +1,1 @@
+"""Residual statistics, check points and the expected error."""

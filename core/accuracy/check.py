@@ -1,0 +1,193 @@
+"""The independent check: a model against points that it never saw."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Complexes, Floats, Indices, Mask, by_axis, last_decimal, lengths, to_complex
+from ..control.control import Control, Role
+from ..control.network import Network
+from ..control.repeats import TWIN
+from ..errors import ShiftFitError
+from ..geometry.hull import distance_outside
+from ..models.model import Model
+from ..options import require_number
+from ..wording import Finding, figure
+from .residuals import Points
+
+NSSDA_POINTS, ASPRS_POINTS = 20, 30
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """The result of a check. Errors are observed minus predicted, in the error unit.
+
+    `rows` are the check points' rows in `control` and `points`. The figures rest on the `counted`
+    rows: the points inside the hull that are not the model's own control. Where there is no such
+    point they rest on all, `independent` is false, and the check cannot pass.
+    """
+
+    model: Model
+    control: Control
+    rows: Indices
+    points: Points
+    counted: Indices
+    independent: bool
+    rmse: float
+    axis_rmse: tuple[float, ...]
+    bias: tuple[float, ...]
+    worst_id: str
+    worst: float
+    tolerance: float | None
+    statements: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether a tolerance is given and independent points meet it."""
+        return self.independent and self.tolerance is not None and self.rmse <= self.tolerance
+
+
+def check_model(
+    model: Model,
+    source: ArrayLike,
+    target: ArrayLike,
+    *,
+    ids: Iterable[object] | None = None,
+    tolerance: float | None = None,
+    survey_rmse: float = 0.0,
+) -> Check:
+    """Compare a model with check points. `survey_rmse` is the check survey's own error."""
+    places = by_axis(source, len(model.control.source), "source")
+    observed = by_axis(target, len(model.control.target), "target")
+    control = Control.validated(places, observed, ids, frames=model.frames)
+    return check_control(model, control, tolerance, survey_rmse)
+
+
+def check_control(
+    model: Model, control: Control, tolerance: float | None, survey_rmse: float
+) -> Check:
+    """Check a model against every row of control that is complete and not switched off."""
+    rows = np.flatnonzero(control.roles <= Role.check)
+    check = check_rows(model, control, rows, tolerance, survey_rmse)
+    if message := control.incomplete():
+        return replace(check, findings=(*check.findings, Finding("incomplete", message)))
+    return check
+
+
+def misfit(model: Model, control: Control, rows: Indices) -> Floats:
+    """Observed minus predicted at any rows. Far outside the hull, the fallback predicts."""
+    target = control.target[:, rows]
+    predicted = model.joined(control.source[:, rows], model.hull.size / 10)
+    return model.frames.target.on_ground(target - predicted, target)
+
+
+def check_rows(
+    model: Model, control: Control, rows: Indices, tolerance: float | None, survey_rmse: float = 0.0
+) -> Check:
+    """Check a model against some complete rows of control."""
+    if tolerance is not None:
+        require_number("tolerance", tolerance)
+    require_number("survey_rmse", survey_rmse)
+    if not len(rows):
+        raise ShiftFitError("There is no complete check point. Give at least one.")
+    source, residuals = control.source[:, rows], misfit(model, control, rows)
+    outside, coincident = distance_outside(model.hull, source) > 0, _is_own_control(model, source)
+    usable = ~outside & ~coincident
+    independent = bool(usable.any())
+    used = np.flatnonzero(usable) if independent else np.arange(len(rows))
+    errors = residuals[:, used]
+    sizes, axis_rmse = lengths(errors), np.sqrt((errors**2).mean(axis=1)).tolist()
+    unit, marks = model.frames.error_unit, Network.of(control, rows[used]).mark_count
+
+    fate = "left out of the check's figures" if independent else "so the check cannot pass"
+    findings = [
+        Finding(
+            code,
+            f"Check points that {fault}, {fate}: {control.listed(rows[which])} "
+            f"(RMSE {figure(math.sqrt((lengths(residuals[:, which]) ** 2).mean()), unit)}).",
+        )
+        for code, which, fault in (
+            ("check_coincident", coincident, "coincide with the model's own control"),
+            ("check_outside", outside, "lie outside the hull"),
+        )
+        if which.any()
+    ]
+    return Check(
+        model=model,
+        control=control,
+        rows=rows,
+        points=_points(control, rows, residuals),
+        counted=rows[used],
+        independent=independent,
+        rmse=math.hypot(*axis_rmse),
+        axis_rmse=tuple(axis_rmse),
+        bias=tuple(errors.mean(axis=1).tolist()),
+        worst_id=control.id(rows[used[sizes.argmax()]]),
+        worst=float(sizes.max()),
+        tolerance=tolerance,
+        statements=_statements(model, axis_rmse, marks * independent, survey_rmse),
+        findings=tuple(findings),
+    )
+
+
+def _points(control: Control, rows: Indices, residuals: Floats) -> Points:
+    roles, errors = control.roles.copy(), np.full(control.target.shape, np.nan)
+    roles[rows], errors[:, rows] = Role.check, residuals
+    undefined = np.full(control.size, np.nan)
+    return Points(
+        roles, errors.T, errors.T, undefined, undefined, undefined, np.zeros(control.size, bool)
+    )
+
+
+def _is_own_control(model: Model, source: Floats) -> Mask:
+    """Whether each point lies on a control point, as nearly as one mark's fixes or roundings do."""
+    own = model.control.source[:, model.control.rows(Role.control)]
+    spacing = model.hull.size / own.shape[1] ** (1 / len(own))
+    rounding = 0.999 * max(last_decimal(own), last_decimal(source))
+    cell = max(TWIN * spacing, min(rounding, spacing / 100)) or 1.0
+
+    def keys(points: Floats, shift: tuple[float, float]) -> Complexes:
+        return to_complex(np.floor(points[[0, -1]] / cell + np.array(shift)[:, None]))
+
+    # Two points that a cell's wall parts in one of these grids share a cell in another.
+    shifts = ((0, 0), (0, 0.5), (0.5, 0), (0.5, 0.5))
+    return np.any([np.isin(keys(source, shift), keys(own, shift)) for shift in shifts], axis=0)
+
+
+def _statements(
+    model: Model, axis_rmse: list[float], count: int, survey_rmse: float
+) -> tuple[str, ...]:
+    """The NSSDA and ASPRS statements, or why one cannot be made."""
+    if model.kind == "curve":
+        return ()
+    unit, rmse = model.frames.error_unit, math.hypot(*axis_rmse)
+    direction = "horizontal" if len(axis_rmse) == 2 else "vertical"
+    have = f"and there {'is' if count == 1 else 'are'} {count}"
+    if count < NSSDA_POINTS:
+        nssda = f"No NSSDA statement: it needs {NSSDA_POINTS} independent check points, {have}."
+    elif min(axis_rmse) < 0.6 * max(axis_rmse):
+        nssda = (
+            "No NSSDA statement: the RMSE of one axis is under 0.6 of the other's, "
+            "where the standard's formula does not hold."
+        )
+    else:
+        bound = 1.96 * rmse if len(axis_rmse) == 1 else 2.4477 * sum(axis_rmse) / 2
+        nssda = f"NSSDA: tested {figure(bound, unit)} {direction} accuracy at 95% confidence level."
+    if count < ASPRS_POINTS:
+        return (
+            nssda,
+            f"No ASPRS statement: it needs {ASPRS_POINTS} independent check points, {have}.",
+        )
+    own = (
+        f"including the check survey's own error of {figure(survey_rmse, unit)}"
+        if survey_rmse
+        else "taking the check survey as free of error"
+    )
+    total = figure(math.hypot(rmse, survey_rmse), unit)
+    return nssda, f"ASPRS 2023: {direction} RMSE {total} from {count:,} check points, {own}."

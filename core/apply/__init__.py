@@ -1,0 +1,1 @@
+"""A model on arrays, geometries and rasters."""

@@ -1,0 +1,1 @@
+"""The search for blunders, their test and their causes."""

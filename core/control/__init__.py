@@ -1,0 +1,1 @@
+"""What was measured: frames, control, repeats and the network."""

@@ -1,0 +1,184 @@
+"""The control points that take part in one adjustment, with their weights and geometry."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import EPSILON, Floats, Indices, Mask, median, squares
+from ..geometry.hull import Area, Hull, area_around
+from ..geometry.polynomial import Basis
+from .control import Control
+from .frame import Frames
+from .repeats import find_marks, first_rows, group_labels
+
+THIN = 1e-3
+"""Control whose width is under this share of its length counts as a line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`rows` are the points' rows in their `Control`. `weights` are 1 / sigma², if given.
+
+    `marks` numbers the marks: repeated observations of one mark share a number. They count
+    once towards what can be determined, and are held out together.
+    """
+
+    rows: Indices
+    source: Floats
+    target: Floats
+    weights: Floats | None
+    marks: Indices
+    frames: Frames
+
+    @classmethod
+    def of(cls, control: Control, rows: Indices) -> Network:
+        """The network of some complete rows of control."""
+        source, target = control.source.take(rows, axis=1), control.target.take(rows, axis=1)
+        weights = None if control.sigma is None else control.sigma[rows] ** -2.0
+        ids = None if control.ids is None else [control.ids[row] for row in rows.tolist()]
+        return cls(rows, source, target, weights, find_marks(source, target, ids), control.frames)
+
+    def part(self, which: Indices | Mask) -> Network:
+        """The network of some of these points."""
+        kept = np.flatnonzero(which) if which.dtype == bool else which
+        marks = group_labels(self.marks[None, kept]) if self.repeats else np.arange(len(kept))  # type: ignore[arg-type]
+        return Network(
+            self.rows[kept],
+            self.source.take(kept, axis=1),
+            self.target.take(kept, axis=1),
+            None if self.weights is None else self.weights[kept],
+            marks,
+            self.frames,
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of observations."""
+        return len(self.rows)
+
+    @property
+    def values(self) -> int:
+        """2 for a transformation, else 1."""
+        return len(self.target)
+
+    @cached_property
+    def mark_count(self) -> int:
+        """The number of distinct marks."""
+        return int(self.marks.max()) + 1
+
+    @property
+    def repeats(self) -> bool:
+        """Whether any mark was observed more than once."""
+        return self.mark_count < self.size
+
+    @cached_property
+    def positions(self) -> Floats:
+        """The source position of each mark."""
+        first = self.source[:, first_rows(self.marks)]
+        return first + self.mark_means(self.source - first[:, self.marks])
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Each point's weight; 1 where there are no sigmas."""
+        return np.ones(self.size) if self.weights is None else self.weights
+
+    @cached_property
+    def total_weight(self) -> float:
+        """The sum of the weights."""
+        return float(self.weight.sum())
+
+    @cached_property
+    def usual_weight(self) -> float:
+        """The median weight: that of the point for which an error is stated."""
+        return 1.0 if self.weights is None else median(self.weights)
+
+    @cached_property
+    def mark_weights(self) -> Floats:
+        """The mean weight of each mark's observations, relative to the median mark's."""
+        weights = self.plain_means(self.weight)
+        return (weights / median(weights)).clip(max=1e4)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """The normalisation of the source."""
+        return Basis.around(self.source)
+
+    @cached_property
+    def hull(self) -> Area:
+        """The area that the points cover."""
+        return area_around(self.source)
+
+    @cached_property
+    def aspect(self) -> float:
+        """The ground length of a unit of source x over that of a unit of source y."""
+        frame = self.frames.source
+        if not frame.geographic or len(self.source) == 1:
+            return 1.0
+        return math.cos(self.basis.centre[1, 0] * frame.radians)
+
+    def flatten(self, points: Floats) -> Floats:
+        """Source points, centred, with both axes on one scale: for measuring distances."""
+        plane = points - self.basis.centre
+        plane[0] *= self.aspect
+        return plane
+
+    @cached_property
+    def plane(self) -> Floats:
+        """The source, flattened."""
+        return self.flatten(self.source)
+
+    @cached_property
+    def thin(self) -> bool:
+        """Whether the points lie on or very near one line."""
+        hull = self.hull
+        return isinstance(hull, Hull) and hull.breadth_ratio(self.aspect) < THIN
+
+    @cached_property
+    def ground_scale(self) -> Floats | None:
+        """The metres in a unit of a geographic target at each point; else None."""
+        frame = self.frames.target
+        return frame.ground_scale(self.target) if frame.geographic else None
+
+    @cached_property
+    def rounding(self) -> float:
+        """The error that holding the coordinates as doubles can cause, in the unit of errors."""
+        low, high = self.target.min(axis=1), self.target.max(axis=1)
+        gain = (high - low).max() / self.basis.scale.max()
+        size = max(-low.min(), high.max()) + gain * np.abs(self.basis.centre).max()
+        scale = 1.0 if self.ground_scale is None else self.ground_scale.max()
+        return max(float(8 * EPSILON * size * scale), 1e-150)
+
+    def on_ground(self, errors: Floats) -> Floats:
+        """Errors at these points, (..., values, n), in the unit in which they are reported."""
+        return errors if self.ground_scale is None else errors * self.ground_scale
+
+    def sum_of_squares(self, errors: Floats) -> Floats:
+        """The weighted sum over points and axes of (..., values, n) errors."""
+        if self.weights is None:
+            return np.einsum("...ij,...ij->...", errors, errors)
+        return squares(errors) @ self.weights
+
+    def rmse(self, errors: Floats) -> Floats:
+        """The weighted RMSE of (..., values, n) errors."""
+        return np.sqrt(self.sum_of_squares(errors) / self.total_weight)
+
+    def mark_sums(self, values: Floats) -> Floats:
+        """Sum (..., n) values over each mark, to (..., marks)."""
+        if not self.repeats:
+            return values
+        sums = [np.bincount(self.marks, row) for row in values.reshape(-1, self.size)]
+        return np.reshape(sums, (*values.shape[:-1], -1))
+
+    def plain_means(self, values: Floats) -> Floats:
+        """The unweighted mean of (..., n) values over each mark, (..., marks)."""
+        return self.mark_sums(values) / self.mark_sums(np.ones(self.size))
+
+    def mark_means(self, values: Floats) -> Floats:
+        """The weighted mean of (..., n) values over each mark, (..., marks)."""
+        if not self.repeats:
+            return values
+        return self.mark_sums(values * self.weight) / self.mark_sums(self.weight)

@@ -1,0 +1,1 @@
+"""Hulls, neighbours, polynomials and pixel grids."""

@@ -1,0 +1,107 @@
+"""Finding neighbours, and thinning points, in ways that do not depend on row order."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats, Indices, blocks
+
+_TILE = 1500
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """From each point of `a` (rows) to each point of `b` (columns)."""
+    total = np.subtract.outer(a[0], b[0])
+    total *= total
+    if len(a) > 1:
+        across = np.subtract.outer(a[1], b[1])
+        across *= across
+        total += across
+    return total
+
+
+def tiles(points: Floats, most: int) -> list[Indices]:
+    """Split points into compact groups of at most `most`, by halving along the longer side."""
+    done, pending = [], [np.arange(points.shape[1])]
+    while pending:
+        rows = pending.pop()
+        if len(rows) <= most:
+            done.append(rows)
+            continue
+        part = points.take(rows, axis=1)
+        along = np.ptp(part, axis=1).argmax()
+        # The slant parts points of a regular grid that share a coordinate, whatever their order.
+        order = np.argpartition(part[along] + 1e-4 * part[along - 1], len(rows) // 2)
+        pending += np.split(rows[order], [len(rows) // 2])
+    return done
+
+
+def nearest(
+    points: Floats, rows: Indices, count: int, exact: bool = False
+) -> tuple[Indices, Floats]:
+    """The `count` nearest other points to each of `rows`, and their distances, (rows, count).
+
+    Unless `exact`, a large set is searched tile by tile, in linear time; a point at a tile's edge
+    may then get neighbours that are near but not the nearest.
+    """
+    place = np.full(points.shape[1], -1)
+    place[rows] = np.arange(len(rows))
+    found = np.empty((len(rows), count), dtype=np.intp)
+    distances = np.empty((len(rows), count))
+    whole = exact or len(rows) * points.shape[1] <= 2e6
+    for tile in [np.arange(points.shape[1])] if whole else tiles(points, _TILE):
+        members, asking = points.take(tile, axis=1), np.flatnonzero(place[tile] >= 0)
+        for block in blocks(len(asking), 2**15 // len(tile)):
+            own = asking[block]
+            table = squared_distances(members[:, own], members)
+            lines, answers = np.arange(len(own)), place[tile[own]]
+            table[lines, own] = np.inf
+            for rank in range(count):
+                closest = table.argmin(axis=1)
+                found[answers, rank], distances[answers, rank] = (
+                    tile[closest],
+                    table[lines, closest],
+                )
+                table[lines, closest] = np.inf
+    return found, np.sqrt(distances)
+
+
+def clearance(places: Floats, points: Floats) -> Floats:
+    """The distance from each of `places` to the nearest of `points`."""
+    centre = points.mean(axis=1, keepdims=True)
+    places, points = places - centre, points - centre
+    half_squares = (points * points).sum(axis=0) / 2
+    least = np.empty(places.shape[1])
+    for block in blocks(len(least), 2**15 // points.shape[1]):
+        least[block] = (half_squares - places[:, block].T @ points).min(axis=1)
+    return np.sqrt(np.maximum(2 * least + (places * places).sum(axis=0), 0))
+
+
+def cells(points: Floats, side: int) -> Indices:
+    """Each point's cell in a grid of `side` cells an axis over the points' bounds."""
+    cell = np.zeros(points.shape[1], dtype=np.intp)
+    for axis in points:
+        low, spread = axis.min(), np.ptp(axis)
+        cell = cell * side + ((axis - low) * ((side - 1e-6) / (spread or 1))).astype(np.intp)
+    return cell
+
+
+def cell_means(cell: Indices, values: Floats) -> tuple[Floats, Indices]:
+    """The mean of (rows, n) values in each occupied cell, and the cells' counts."""
+    counts = np.bincount(cell)
+    occupied = counts > 0
+    sums = np.array([np.bincount(cell, row)[occupied] for row in values])
+    return sums / counts[occupied], counts[occupied]
+
+
+def along_a_slant(points: Floats) -> Floats:
+    """One number a point, which different points hardly ever share, even on a regular grid."""
+    return points[0] + 0.7548776662466927 * points[-1]
+
+
+def sample(points: Floats, most: int) -> Indices:
+    """At most `most` rows, evenly taken in the order of position."""
+    order = np.argsort(along_a_slant(points))
+    if len(order) <= most:
+        return order
+    return order[np.linspace(0, len(order) - 1, most).astype(np.intp)]

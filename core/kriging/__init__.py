@@ -1,0 +1,1 @@
+"""Covariances, and the algebra of least-squares collocation."""

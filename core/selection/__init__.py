@@ -1,0 +1,1 @@
+"""From estimates to a winner and its scores."""
