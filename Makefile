@@ -1,7 +1,7 @@
 # Every target that needs QGIS finds or sets one up; QGIS=conda or QGIS=system chooses.
 export QGIS ?= auto
 WITH := tools/with-qgis
-TESTING := pip pytest hypothesis scipy statsmodels pyproj
+TESTING := pip pytest xdist hypothesis scipy statsmodels pyproj
 SCALING := distributed pyarrow
 LINT := build/lint/bin
 
@@ -20,7 +20,7 @@ demo: ## Install the plugin in a scratch profile, and fit the sample
 	@echo "Open build/demo/report.html"
 
 test: ## Run the tests in real QGIS
-	NEEDS="$(TESTING)" $(WITH) python -m pytest -m "not scale" $(ARGS)
+	NEEDS="$(TESTING)" $(WITH) python -m pytest -m "not scale" -n auto --dist loadfile $(ARGS)
 
 test-scale: ## Run the PostGIS and Dask tests
 	NEEDS="$(TESTING) $(SCALING)" $(WITH) tools/with-postgis python -m pytest -m scale $(ARGS)

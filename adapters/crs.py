@@ -9,7 +9,7 @@ from qgis.core import QgsCoordinateReferenceSystem
 
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
-from .gdal_calls import failing_as
+from .gdal_calls import gdal_errors_as
 
 _UNITS = {"metre": "m", "meter": "m", "foot": "ft", "us survey foot": "US ft", "degree": "degrees"}
 _WKT2 = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
@@ -100,7 +100,7 @@ def is_same_crs(one: Frame, other: Frame) -> bool:
     a, b = _horizontal(one), _horizontal(other)
     if a.IsSame(b, options):
         return True
-    with failing_as("Cannot compare the CRSs"):
+    with gdal_errors_as("Cannot compare the CRSs"):
         if bool(one.code) != bool(other.code) and _is_compound(one if other.code else other):
             # A shapefile keeps neither the code nor the axis order of a compound CRS.
             a, b = (osr.SpatialReference(r.ExportToWkt(["FORMAT=WKT1_ESRI"])) for r in (a, b))

@@ -15,7 +15,7 @@ from ..core.errors import ShiftFitError
 
 
 @contextmanager
-def failing_as(complaint: str) -> Iterator[None]:
+def gdal_errors_as(complaint: str) -> Iterator[None]:
     """Report a failure of GDAL in this block with a complaint and GDAL's own reason."""
     gdal.PushErrorHandler("CPLQuietErrorHandler")
     gdal.ErrorReset()
@@ -28,7 +28,7 @@ def failing_as(complaint: str) -> Iterator[None]:
 
 
 @contextmanager
-def overheard(level: int) -> Iterator[list[str]]:
+def captured_messages(level: int) -> Iterator[list[str]]:
     """What GDAL says at some level in this block, which QGIS would pass over."""
     messages: list[str] = []
     gdal.PushErrorHandler(lambda kind, _, text: messages.append(text) if kind == level else None)
@@ -51,21 +51,21 @@ def configured(options: Mapping[str, str]) -> Iterator[None]:
             gdal.SetThreadLocalConfigOption(key, value)
 
 
-def made(result: Any) -> Any:
+def require_result(result: Any) -> Any:
     """The result of a call that gives None or False on failure."""
     if result is None or result is False:
         raise RuntimeError(gdal.GetLastErrorMsg() or "GDAL gives no reason")
     return result
 
 
-def done(code: int | None) -> None:
+def require_ok(code: int | None) -> None:
     """Check a call that gives an error code."""
-    made(not code)
+    require_result(not code)
 
 
 def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
     """The rows of an SQL query."""
-    rows = made(dataset.ExecuteSQL(query))
+    rows = require_result(dataset.ExecuteSQL(query))
     found = [[row.GetField(i) for i in range(row.GetFieldCount())] for row in rows]
     dataset.ReleaseResultSet(rows)
     return found

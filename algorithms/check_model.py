@@ -67,17 +67,17 @@ class CheckModel(Algorithm):
         from .framework.provenance import provenance
 
         model = run.model()
-        read = read_control(run, model.kind, run.stage(0, 0.4))
+        read = read_control(run, model.kind, run.feedback.stage(0, 0.4))
         for side in ("source", "target"):
             own, expected = getattr(read.control.frames, side), getattr(model.frames, side)
             require_same_crs(own, expected, f"The check points' {side}", side)
         check = check_control(model, read.control, run.value("TOLERANCE"), run.value("SURVEY_RMSE"))
         if path := run.outputs.file("REPORT"):
             path.write_text(check_report(check, provenance(run, read)), "utf-8")
-        write_residuals(run, read, model, check.points, run.stage(0.6, 1))
+        write_residuals(run, read, model, check.points, run.feedback.stage(0.6, 1))
         for statement in check.statements:
-            run.info(statement)
+            run.feedback.info(statement)
         for finding in check.findings:
-            run.warn(finding.message)
-        run.tell(check_verdict(check))
+            run.feedback.warn(finding.message)
+        run.feedback.tell(check_verdict(check))
         return {"CHECK_RMSE": check.rmse, "PASSED": check.passed}

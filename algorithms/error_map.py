@@ -51,6 +51,8 @@ class ErrorMap(Algorithm):
         from ..core.accuracy.error_field import ErrorField
 
         field = ErrorField(run.model())
-        write_suggestions(run, field, field.suggest(run.value("SUGGEST"), run.stage(0, 0.1)))
-        run.info(write_error_raster(run, field, run.value("RESOLUTION")))
+        write_suggestions(
+            run, field, field.suggest(run.value("SUGGEST"), run.feedback.stage(0, 0.1))
+        )
+        run.feedback.info(write_error_raster(run, field, run.value("RESOLUTION")))
         return {"BOUND_FACTOR": field.bound_factor}

@@ -62,12 +62,12 @@ class Export(Algorithm):
             key,
             tolerance=run.value("TOLERANCE"),
             name=run.value("NAME"),
-            progress=run.progress,
+            progress=run.feedback.progress,
         )
         for caveat in result.caveats:
-            run.warn(caveat)
-        run.info(result.usage)
-        run.info(
+            run.feedback.warn(caveat)
+        run.feedback.info(result.usage)
+        run.feedback.info(
             "Verified: it departs from the model by at most "
             f"{figure(result.max_error, model.frames.error_unit)}."
         )

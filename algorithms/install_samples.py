@@ -51,5 +51,5 @@ class InstallSamples(Algorithm):
             for sample in samples:
                 if sample.match(pattern) and not (target / sample.name).exists():
                     shutil.copyfile(sample, target / sample.name)
-        run.info(f"The samples are in {folder}, and the models also in {toolbox}.")
+        run.feedback.info(f"The samples are in {folder}, and the models also in {toolbox}.")
         return {"OUTPUT": str(folder)}

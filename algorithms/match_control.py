@@ -51,8 +51,8 @@ class MatchControl(Algorithm):
         from ..core.control.frame import Frames
         from ..core.lists.pairs import join
 
-        source = Rows.read(run, "SOURCE", run.stage(0, 0.3))
-        target = Rows.read(run, "TARGET", run.stage(0.3, 0.6))
+        source = Rows.read(run, "SOURCE", run.feedback.stage(0, 0.3))
+        target = Rows.read(run, "TARGET", run.feedback.stage(0.3, 0.6))
         frames = Frames(source.frame, target.frame)
         pairs = join(
             source.named_points(run.value("SOURCE_ID"), "SOURCE_ID"),

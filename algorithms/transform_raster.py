@@ -9,7 +9,7 @@ from qgis.core import QgsProcessingParameterRasterLayer
 
 from ..core.errors import ShiftFitError
 from .framework import parameters as p
-from .framework.apply_parameters import model_parameters, read_mover
+from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
@@ -54,26 +54,24 @@ class TransformRaster(Algorithm):
         from ..adapters.vector.job import outside_remedy, result_frame
         from ..core.apply.warp import Warp, overshoot
 
-        mover, raster = read_mover(run), Raster.open(run)
-        if raster.is_tied and mover.model.frames.source.wkt:
+        transformer, raster = read_transformer(run), Raster.open(run)
+        if raster.is_tied and transformer.model.frames.source.wkt:
             raise ShiftFitError(
                 "The raster is placed only by GCPs or RPCs, and the model takes coordinates in "
-                f"{mover.model.frames.source.label}. Run 'Warp (reproject)' on it first."
+                f"{transformer.model.frames.source.label}. Run 'Warp (reproject)' on it first."
             )
-        frame, path = result_frame(run, mover, raster.frame), run.outputs.path("OUTPUT")
+        frame, path = result_frame(run, transformer, raster.frame), run.outputs.path("OUTPUT")
         require_alpha_kept(raster, path)
-        if distance := overshoot(mover, raster.grid):
+        if distance := overshoot(transformer, raster.grid):
             message = "The raster reaches outside the model's hull"
-            if mover.outside == "stop":
-                raise ShiftFitError(
-                    f"{message}, {outside_remedy(distance, mover.model.frames.source_unit)}"
-                )
-            run.warn(
-                f"{message}. That part {'has no known accuracy' if mover.marks else 'is nodata'}."
-            )
-        if mover.model.kind == "surface":
-            shift_raster(run, raster, mover, path, frame)
+            if transformer.outside == "stop":
+                unit = transformer.model.frames.source_unit
+                raise ShiftFitError(f"{message}, {outside_remedy(distance, unit)}")
+            fate = "has no known accuracy" if transformer.keeps_outside else "is nodata"
+            run.feedback.warn(f"{message}. That part {fate}.")
+        if transformer.model.kind == "surface":
+            shift_raster(run, raster, transformer, path, frame)
         else:
-            warp = Warp(mover, raster.grid, run.value("RESOLUTION"))
+            warp = Warp(transformer, raster.grid, run.value("RESOLUTION"))
             warp_raster(run, raster, warp, run.value("RESAMPLING").lower(), path, frame)
         return {}

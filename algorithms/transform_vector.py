@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingOutputNumber
 
 from .framework import parameters as p
-from .framework.apply_parameters import model_parameters, read_mover
+from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
@@ -54,11 +54,11 @@ class TransformVector(Algorithm):
     def execute(self, run: Run) -> Results:
         from ..adapters.vector.by_arrow import ColumnRoute
         from ..adapters.vector.by_feature import move_features
-        from ..adapters.vector.job import Moving
+        from ..adapters.vector.job import LayerJob
 
-        job = Moving.plan(run, read_mover(run))
+        job = LayerJob.plan(run, read_transformer(run))
         if route := ColumnRoute.open(job):
-            run.feedback.pushDebugInfo("Copying in Arrow batches.")
+            run.feedback.debug("Copying in Arrow batches.")
             route.move()
         else:
             move_features(job)

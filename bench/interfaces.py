@@ -100,7 +100,7 @@ def _jobs(folder: Path) -> Iterator[Job]:
         fit = partial(core.fit_transformation, source, target, correction="smooth")
         yield "fit, corrected", count, {"INPUT": path, "CORRECTION": 2, **mapped}, fit
         loaded = core.load_model(mapped["MODEL"])
-        errors = partial(core.ErrorField(loaded).rmse, loaded.hull.lattice(90_000).T)
+        errors = partial(core.ErrorField(loaded).rmse, loaded.hull.interior_points(90_000).T)
         yield "errormap", count, {**corrected, "SUGGEST": 3, "OUTPUT": folder / "out.tif"}, errors
         exporting = partial(export_model, loaded, folder / "out.json", "tinshift", tolerance=0.005)
         yield (

@@ -9,7 +9,7 @@ import numpy as np
 from osgeo import gdal
 
 from shiftfit.core import Model
-from shiftfit.core.geometry.pixel_grid import Grid
+from shiftfit.core.geometry.pixel_grid import PixelGrid
 
 from . import sites
 from .measuring import process, race, shell, table
@@ -17,11 +17,11 @@ from .measuring import process, race, shell, table
 SIDE = 6000
 
 
-def _grid(dataset: gdal.Dataset) -> Grid:
-    return Grid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
+def _grid(dataset: gdal.Dataset) -> PixelGrid:
+    return PixelGrid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
 
 
-def _position_error(model: Model, grid: Grid, warped: Path) -> float:
+def _position_error(model: Model, grid: PixelGrid, warped: Path) -> float:
     """The worst error in pixels, read off a warped raster whose values were its own positions."""
     dataset = gdal.Open(str(warped))
     columns, rows = np.random.default_rng(0).integers(0, SIDE, (2, 300_000))

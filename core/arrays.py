@@ -63,7 +63,7 @@ def lengths(vectors: Floats) -> Floats:
     return np.sqrt(squares(vectors))
 
 
-def median(values: Floats) -> float:
+def upper_median(values: Floats) -> float:
     """The upper median, at a tenth of the cost of `numpy.median` on short arrays."""
     middle = len(values) // 2
     return float(np.partition(values, middle)[middle])

@@ -35,7 +35,7 @@ def watched(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
 
 
 @contextmanager
-def worked_ahead(
+def prefetched(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Iterator[tuple[Item, Result]]]:
     """Each item with its result, in order. Unlike `Executor.map`, it holds only a few at once."""

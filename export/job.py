@@ -42,7 +42,7 @@ class Job:
         marks = control.source[:, control.rows(Role.control)]
         parts = [
             marks[:, sample(marks, 20_000)],
-            hull.lattice(20_000),
+            hull.interior_points(20_000),
             hull.outline(1000),
             hull.vertices,
         ]

@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.control.control import Role
 from ..core.errors import ShiftFitError
 from ..core.geometry.polynomial import exponents
-from ..core.lists.formulas import inert
+from ..core.lists.formulas import escape_formula
 from ..core.lists.reader import read_pairs
 from ..core.lists.sheet import read_sheet
 from ..core.models.formula import value_names
@@ -35,9 +35,9 @@ def draft_coefficients(job: Job) -> Draft:
             "",
             f"each axis = the sum over its coefficient rows of {terms}; {units}",
         ),
-        ("model", "", "", "", inert(model.name)),
-        ("source CRS", "", "", "", inert(model.frames.source.label)),
-        ("target CRS", "", "", "", inert(model.frames.target.label)),
+        ("model", "", "", "", escape_formula(model.name)),
+        ("source CRS", "", "", "", escape_formula(model.frames.source.label)),
+        ("target CRS", "", "", "", escape_formula(model.frames.target.label)),
     ]
     for item, values in (("centre", trend.basis.centre), ("scale", trend.basis.scale)):
         rows += [(item, axis, "", "", value) for axis, value in zip(axes, values[:, 0].tolist())]

@@ -9,7 +9,11 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "distributed": "dask[dataframe,distributed]"}
+_DISTRIBUTIONS = {
+    "xdist": "pytest-xdist",
+    "sklearn": "scikit-learn",
+    "distributed": "dask[dataframe,distributed]",
+}
 
 
 def require(folder: str, names: list[str]) -> None:

@@ -28,7 +28,7 @@ from ...core.lists.reader import read_pairs
 from ...core.lists.sheet import Sheet, read_sheet, require_readable
 from ...core.wording import counted, listed
 from ..crs import crs_of, puts_northing_first, read_frame
-from ..gdal_calls import configured, failing_as, made
+from ..gdal_calls import configured, gdal_errors_as, require_result
 from ..layers.tables import NO_GEOMETRY, POINT, add_rows, nullable, schema
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".ods", ".xls")
@@ -57,7 +57,7 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
     if pairs:
         return pairs, frames
     columns = run.value("COLUMNS")
-    progress = run.stage(0.4, 0.7)
+    progress = run.feedback.stage(0.4, 0.7)
     pairs = read_pairs(
         sheets, columns, lambda side, xy: _miss(by_side[side], xy), progress, frames.sigma_ratio
     )
@@ -67,9 +67,11 @@ def import_pairs(run: Run) -> tuple[Pairs, Frames]:
 def _sheet(run: Run, path: Path) -> Sheet:
     require_readable(path)
     if path.suffix.lower() not in _SPREADSHEETS:
-        return read_sheet(path.name, path.read_bytes(), run.value("ENCODING"), run.stage(0, 0.4))
-    with failing_as(f"Cannot read the spreadsheet {path.name}"), configured(_AS_TYPED):
-        dataset = made(gdal.OpenEx(str(path), gdal.OF_VECTOR))
+        return read_sheet(
+            path.name, path.read_bytes(), run.value("ENCODING"), run.feedback.stage(0, 0.4)
+        )
+    with gdal_errors_as(f"Cannot read the spreadsheet {path.name}"), configured(_AS_TYPED):
+        dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR))
         pages = {}
         for layer in map(dataset.GetLayer, range(dataset.GetLayerCount())):
             columns = range(layer.GetLayerDefn().GetFieldCount())
@@ -96,11 +98,11 @@ def _raster_points(path: Path) -> Pairs | None:
     """The GCPs inside a raster; None for any other file."""
     if path.suffix.lower() in _TEXT + _SPREADSHEETS or not path.is_file():
         return None
-    with failing_as(f"Cannot read the raster {path.name}"):
+    with gdal_errors_as(f"Cannot read the raster {path.name}"):
         driver = gdal.IdentifyDriverEx(str(path), gdal.OF_RASTER)
         if driver is None or driver.ShortName == "XYZ":  # That driver claims any list of numbers.
             return None
-        dataset = made(gdal.Open(str(path)))
+        dataset = require_result(gdal.Open(str(path)))
     points = dataset.GetGCPs()
     if not points:
         raise ShiftFitError(
@@ -149,16 +151,16 @@ def write_pairs(run: Run, pairs: Pairs, frames: Frames) -> None:
     sink.annotate(IMPORT_RECORD, partial(import_record, run, pairs, roles))
 
     for note in (*pairs.notes, pairs.first):
-        run.info(note)
+        run.feedback.info(note)
     for warning in pairs.warnings:
-        run.warn(warning)
+        run.feedback.warn(warning)
     incomplete = np.flatnonzero(np.isnan(pairs.source + pairs.target).any(axis=0))
     if len(incomplete):
-        run.warn(
+        run.feedback.warn(
             "Incomplete, with an empty coordinate: "
             f"{listed([pairs.ids[row] for row in incomplete.tolist()])}."
         )
-    run.info(
+    run.feedback.info(
         f"{counted(pairs.complete, 'pair')}. Source CRS: {frames.source.label}. "
         f"Target CRS: {frames.target.label}."
     )

@@ -73,7 +73,7 @@ def read_control(run: Run, kind: str, progress: Progress) -> LayerControl:
         frames = replace(frames, target=unit)
     origins = {"Source": source.words(rows), "Target": target.words(rows)}
     origins.update({name.title(): _Side((index,)).words(rows) for name, index in extras.items()})
-    run.info(
+    run.feedback.info(
         f"Read {len(rows.attributes):,} rows. " + " ".join(f"{k}: {v}." for k, v in origins.items())
     )
     control = Control.validated(
@@ -92,7 +92,7 @@ def _roles(run: Run, rows: Rows, field: int | None) -> list[str] | None:
     roles = None if field is None else rows.texts(field)
     last = rows.attributes[-1] if rows.attributes else []
     if last and is_summary(as_text(last[0])):
-        run.warn(f"The last row ('{last[0]}') is taken as a summary, and is switched off.")
+        run.feedback.warn(f"The last row ('{last[0]}') is taken as a summary, and is switched off.")
         roles = [*(roles or [""] * len(rows.attributes))[:-1], "off"]
     return roles
 
@@ -192,7 +192,9 @@ def _frame(run: Run, rows: Rows, name: str, side: _Side) -> Frame:
     parameter, prefix = f"{name.upper()}_CRS", {"source": "src", "target": "dst"}[name]
     given = run.frame(parameter)
     if given and side.vertex and rows.frame.wkt and not is_same_crs(given, rows.frame):
-        run.warn(f"{parameter} ({given.label}) overrides the layer's CRS ({rows.frame.label}).")
+        run.feedback.warn(
+            f"{parameter} ({given.label}) overrides the layer's CRS ({rows.frame.label})."
+        )
     frame = given or (rows.frame if side.vertex else Frame())
     record = rows.find(f"{prefix}_crs")
     if not given and record is not None and side == _usual(rows, f"{prefix}_x", f"{prefix}_y"):
@@ -204,5 +206,7 @@ def _frame(run: Run, rows: Rows, name: str, side: _Side) -> Frame:
             )
         frame = read_frame(next(iter(recorded), ""), f"The field {prefix}_crs")
     if not frame.wkt:
-        run.info(f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it.")
+        run.feedback.info(
+            f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it."
+        )
     return frame

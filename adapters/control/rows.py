@@ -11,7 +11,7 @@ import numpy as np
 from qgis.core import QgsFields, QgsGeometry, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
-from ...algorithms.framework.run import Run, take
+from ...algorithms.framework.run import Run
 from ...core.arrays import Floats
 from ...core.control.control import read_role, require_within_limit
 from ...core.control.frame import Frame
@@ -23,6 +23,7 @@ from ...core.progress import Progress
 from ...core.wording import counted, listed
 from ..compat import as_text, is_null
 from ..crs import frame_of
+from ..features import take
 
 _NOWHERE = (math.nan,) * 4
 
@@ -150,7 +151,11 @@ def _inspect_text(run: Run, parameter: str) -> str:
                 )
         if query.hasQueryItem("skipLines"):
             return ""
-    return inspect_csv(place.path, lambda _: run.check_cancel()) if place.suffix == ".csv" else ""
+    return (
+        inspect_csv(place.path, lambda _: run.feedback.check_cancel())
+        if place.suffix == ".csv"
+        else ""
+    )
 
 
 def _ends(geometry: QgsGeometry, shape: str, row: int) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ from osgeo import gdal
 from ...algorithms.framework.run import Run
 from ...core.accuracy.error_field import ErrorField, Suggestion
 from ...core.errors import ShiftFitError
-from ...core.geometry.pixel_grid import Grid
+from ...core.geometry.pixel_grid import PixelGrid
 from ...core.options import require_number
 from ...core.wording import figure
 from ..raster.files import bands_of, new_raster, windows, write_array
@@ -29,7 +29,7 @@ def write_error_raster(run: Run, field: ErrorField, resolution: float | None) ->
     require_number("RESOLUTION", resolution or 0)
     model, unit = field.model, field.model.frames.error_unit
     size = resolution or float(np.ptp(model.hull.bounds, axis=1).max()) / _ACROSS
-    grid = Grid.covering(model.hull.vertices, size, MAX_PIXELS)
+    grid = PixelGrid.covering(model.hull.vertices, size, MAX_PIXELS)
     path, low, high = run.outputs.path("OUTPUT"), math.inf, 0.0
     with new_raster(
         path, grid, model.frames.source, 2, gdal.GDT_Float32, ["COMPRESS=DEFLATE"]
@@ -40,7 +40,7 @@ def write_error_raster(run: Run, field: ErrorField, resolution: float | None) ->
             band.SetUnitType(unit)
             band.SetNoDataValue(_NODATA)
         for column, row, window in windows(run, grid, 256, 256):
-            errors = field.rmse(window.centres().T, lambda _: run.check_cancel())
+            errors = field.rmse(window.centres().T, lambda _: run.feedback.check_cancel())
             low, high = np.fmin.reduce(errors, initial=low), np.fmax.reduce(errors, initial=high)
             for band, factor in zip(bands_of(output), factors.values()):
                 values = np.nan_to_num(errors * factor, nan=_NODATA)
@@ -60,7 +60,7 @@ def write_suggestions(run: Run, field: ErrorField, places: Sequence[Suggestion])
     """Log the places, and write SUGGESTED if it is wanted."""
     frames = field.model.frames
     for rank, place in enumerate(places, 1):
-        run.info(f"Suggestion {rank}: ({place.x:.10g}, {place.y:.10g}).")
+        run.feedback.info(f"Suggestion {rank}: ({place.x:.10g}, {place.y:.10g}).")
     if run.outputs.wanted("SUGGESTED"):
         fields = schema({"rank": int, "error": float, "gain": float})
         sink = run.outputs.sink("SUGGESTED", fields, POINT, frames.source, styles.numbered)

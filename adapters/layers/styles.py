@@ -27,13 +27,13 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...core.accuracy.residuals import Points
+from ...core.accuracy.residuals import PointStatistics
 from ...core.arrays import lengths
 from ...core.control.control import Role
 from ...core.models.model import Model
 from ...core.wording import figure
 from ..compat import store_style
-from ..storage.location import Place
+from ..storage.location import FileLocation
 
 if TYPE_CHECKING:
     from ...algorithms.framework.outputs import Style
@@ -65,7 +65,7 @@ class ArrowDesign:
     unit: str
 
     @classmethod
-    def of(cls, model: Model, points: Points) -> ArrowDesign:
+    def of(cls, model: Model, points: PointStatistics) -> ArrowDesign:
         """Scale the arrows so that a large one is about as long as the points are apart."""
         # A correction leaves little or no residual, so its left-out errors are drawn.
         column, errors = ("loo", points.loo) if model.correction else ("res", points.residuals)
@@ -190,10 +190,10 @@ def _label(layer: QgsVectorLayer, expression: str) -> None:
     layer.setLabelsEnabled(True)
 
 
-class _Dresser(QgsProcessingLayerPostProcessorInterface):
+class StyleOnLoad(QgsProcessingLayerPostProcessorInterface):
     """Styles a layer when QGIS loads it. It must stay referenced until then."""
 
-    waiting: set[_Dresser] = set()  # noqa: RUF012
+    waiting: set[StyleOnLoad] = set()  # noqa: RUF012
 
     def __init__(self, style: Style) -> None:
         super().__init__()
@@ -206,11 +206,11 @@ class _Dresser(QgsProcessingLayerPostProcessorInterface):
         self.waiting.discard(self)
 
 
-def dress(output: str, style: Style, context: QgsProcessingContext) -> None:
+def apply_style(output: str, style: Style, context: QgsProcessingContext) -> None:
     """Style an output when it is loaded, and store the style where it is in a GeoPackage."""
     if context.willLoadLayerOnCompletion(output):
-        context.layerToLoadOnCompletionDetails(output).setPostProcessor(_Dresser(style))
-    place = Place.parse(output)
+        context.layerToLoadOnCompletionDetails(output).setPostProcessor(StyleOnLoad(style))
+    place = FileLocation.parse(output)
     if place and place.suffix == ".gpkg":
         options = QgsVectorLayer.LayerOptions(False)
         options.skipCrsValidation = True

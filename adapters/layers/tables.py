@@ -21,7 +21,7 @@ from qgis.core import (
 )
 
 from ...algorithms.framework.run import Run
-from ...core.accuracy.residuals import Points
+from ...core.accuracy.residuals import PointStatistics
 from ...core.arrays import Floats, blocks, lengths
 from ...core.control.frame import Frame
 from ...core.geometry.hull import Hull
@@ -121,7 +121,7 @@ def write_hull(run: Run, model: Model) -> None:
 
 
 def write_residuals(
-    run: Run, read: LayerControl, model: Model, points: Points, progress: Progress
+    run: Run, read: LayerControl, model: Model, points: PointStatistics, progress: Progress
 ) -> None:
     """RESIDUALS: every input row at its source position; for a curve, at (x, y)."""
     if not run.outputs.wanted("RESIDUALS"):

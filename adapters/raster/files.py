@@ -15,9 +15,9 @@ from ...algorithms.framework.run import Run
 from ...core.arrays import Floats, blocks
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
-from ...core.geometry.pixel_grid import Grid
+from ...core.geometry.pixel_grid import PixelGrid
 from ..crs import frame_of
-from ..gdal_calls import configured, done, failing_as, made
+from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
 
 FLOATS = (gdal.GDT_Float32, gdal.GDT_Float64)
 _LOSSLESS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".png": "PNG"}
@@ -37,8 +37,8 @@ class Raster:
         layer = run.layer()
         if layer is None or layer.providerType() != "gdal":
             raise ShiftFitError("INPUT does not open as a raster file. Save it as a GeoTIFF first.")
-        with failing_as(f"Cannot read {layer.source()}"):
-            dataset = made(gdal.Open(layer.source()))
+        with gdal_errors_as(f"Cannot read {layer.source()}"):
+            dataset = require_result(gdal.Open(layer.source()))
         for path in dataset.GetFileList() or ():
             run.outputs.protect("the input INPUT", Path(path))
         values = {repr(band.GetNoDataValue()) for band in bands_of(dataset)}
@@ -60,10 +60,10 @@ class Raster:
         return self.dataset.GetGeoTransform(can_return_null=True) in (None, (0, 1, 0, 0, 0, 1))
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> PixelGrid:
         """A plain scan has x = column and y = minus the row."""
         transform = (0, 1, 0, 0, 0, -1) if self._is_scan else self.dataset.GetGeoTransform()
-        return Grid(transform, self.dataset.RasterXSize, self.dataset.RasterYSize)
+        return PixelGrid(transform, self.dataset.RasterXSize, self.dataset.RasterYSize)
 
     @property
     def frame(self) -> Frame:
@@ -114,7 +114,7 @@ class Raster:
         if not (self.has_own_mask and has_nodata):
             return self.dataset
         numbers = [*range(1, len(self.bands) + 1), "mask"]
-        view = made(gdal.Translate("", self.dataset, format="VRT", bandList=numbers))
+        view = require_result(gdal.Translate("", self.dataset, format="VRT", bandList=numbers))
         bands_of(view)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
         return view
 
@@ -163,15 +163,17 @@ def copy_band_details(raster: Raster, output: gdal.Dataset) -> None:
 def add_mask(output: gdal.Dataset) -> gdal.Band:
     """Mark empty pixels without a nodata value, which would cost the image one of its colours."""
     with configured({"GDAL_TIFF_INTERNAL_MASK": "YES"}):
-        done(output.CreateMaskBand(gdal.GMF_PER_DATASET))
+        require_ok(output.CreateMaskBand(gdal.GMF_PER_DATASET))
     return output.GetRasterBand(1).GetMaskBand()
 
 
-def windows(run: Run, grid: Grid, width: int, height: int) -> Iterator[tuple[int, int, Grid]]:
+def windows(
+    run: Run, grid: PixelGrid, width: int, height: int
+) -> Iterator[tuple[int, int, PixelGrid]]:
     """The first column, first row and grid of each window, with progress."""
     parts = [(x, y) for y in blocks(grid.height, height) for x in blocks(grid.width, width)]
     for count, (columns, rows) in enumerate(parts):
-        run.progress(count / len(parts))
+        run.feedback.progress(count / len(parts))
         yield columns.start, rows.start, grid.window(columns, rows)
 
 
@@ -179,12 +181,12 @@ def write_array(band: gdal.Band, values: Floats, column: int, row: int) -> None:
     """Write doubles, which GDAL converts to the band's type."""
     height, width = values.shape
     data = values.astype(float).tobytes()
-    done(band.WriteRaster(column, row, width, height, data, buf_type=gdal.GDT_Float64))
+    require_ok(band.WriteRaster(column, row, width, height, data, buf_type=gdal.GDT_Float64))
 
 
 @contextmanager
 def new_raster(
-    path: Path, grid: Grid, frame: Frame, bands: int, data_type: int, options: list[str]
+    path: Path, grid: PixelGrid, frame: Frame, bands: int, data_type: int, options: list[str]
 ) -> Iterator[gdal.Dataset]:
     """A GeoTIFF to fill, which is converted afterwards if `path` asks for another format."""
     driver = _LOSSLESS.get(path.suffix.lower())
@@ -194,17 +196,19 @@ def new_raster(
         )
     first = path if driver == "GTiff" else path.with_name(f"{path.name}.tif")
     tiff = gdal.GetDriverByName("GTiff")
-    with failing_as(f"Cannot write {path.name}"):
+    with gdal_errors_as(f"Cannot write {path.name}"):
         settings = ["TILED=YES", "BIGTIFF=IF_SAFER", *options]
-        output = made(tiff.Create(str(first), grid.width, grid.height, bands, data_type, settings))
+        output = require_result(
+            tiff.Create(str(first), grid.width, grid.height, bands, data_type, settings)
+        )
         try:
             output.SetGeoTransform(grid.transform)
             if frame.wkt:
                 output.SetProjection(frame.wkt)
             yield output
-            done(output.FlushCache())
+            require_ok(output.FlushCache())
             if first != path:
-                made(gdal.Translate(str(path), output, format=driver, strict=True))
+                require_result(gdal.Translate(str(path), output, format=driver, strict=True))
         finally:
             # Before GDAL 3.7 a dataset closes only with its last reference, which the caller holds.
             output.Close() if hasattr(output, "Close") else output.__swig_destroy__(output)

@@ -17,9 +17,9 @@ from ...algorithms.framework.run import Run
 from ...core.apply.warp import Mesh, Warp
 from ...core.arrays import Mask
 from ...core.control.frame import Frame
-from ...core.geometry.pixel_grid import Grid
-from ...core.progress import worked_ahead
-from ..gdal_calls import done, failing_as, made
+from ...core.geometry.pixel_grid import PixelGrid
+from ...core.progress import prefetched
+from ..gdal_calls import gdal_errors_as, require_ok, require_result
 from .files import (
     Raster,
     add_mask,
@@ -41,11 +41,11 @@ def warp_raster(
     """Write the warped raster."""
     bands = raster.bands
     if resampling != "nearest" and any(band.GetColorTable() for band in bands):
-        run.info("The raster has a colour table, so the nearest pixel is taken.")
+        run.feedback.info("The raster has a colour table, so the nearest pixel is taken.")
         resampling = "nearest"
     is_rgb = [band.GetColorInterpretation() for band in bands[:3]] == _RGB
     options = ["PHOTOMETRIC=RGB"] if is_rgb else ["PHOTOMETRIC=MINISBLACK"] * (len(bands) > 1)
-    painter = _Painter(raster.source, warp, resampling)
+    painter = WindowWarper(raster.source, warp, resampling)
     # A window of the output should not draw on much more of the input than its own size. It is
     # narrow, so that its rows are simple enough for GDAL's shortcut.
     size = (768, 1536) if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else (256, 256)
@@ -54,17 +54,17 @@ def warp_raster(
         copy_band_details(raster, output)
         mask = add_mask(output) if raster.needs_mask else None
         parts = windows(run, warp.output, *size)
-        with worked_ahead(lambda part: painter.paint(part[2]), parts, threads) as painted:
+        with prefetched(lambda part: painter.paint(part[2]), parts, threads) as painted:
             for (column, row, window), (pixels, valid) in painted:
                 area = (column, row, window.width, window.height)
-                done(output.WriteRaster(*area, pixels.data.cast("B")))
+                require_ok(output.WriteRaster(*area, pixels.data.cast("B")))
                 if mask:
-                    done(mask.WriteRaster(*area, (valid * np.uint8(255)).tobytes()))
-                done(output.FlushCache())
+                    require_ok(mask.WriteRaster(*area, (valid * np.uint8(255)).tobytes()))
+                require_ok(output.FlushCache())
 
 
 @dataclass(frozen=True)
-class _Painter:
+class WindowWarper:
     """Fills windows. A GDAL dataset serves one thread, so each opens the input anew."""
 
     source: str
@@ -72,16 +72,16 @@ class _Painter:
     resampling: str
     _own: threading.local = field(default_factory=threading.local)
 
-    def paint(self, window: Grid) -> tuple[NDArray[Any], Mask]:
+    def paint(self, window: PixelGrid) -> tuple[NDArray[Any], Mask]:
         """The pixels of a window, and which of them are valid."""
-        with failing_as(f"Cannot warp {self.source}"):
+        with gdal_errors_as(f"Cannot warp {self.source}"):
             if not hasattr(self._own, "raster"):
-                self._own.raster = Raster(self.source, made(gdal.Open(self.source)))
+                self._own.raster = Raster(self.source, require_result(gdal.Open(self.source)))
             raster, valid = self._own.raster, self.warp.valid_pixels(window)
             # The input's own mask is warped as one more band.
             extra = raster.has_own_mask
             size = window.width, window.height, len(raster.bands) + extra
-            part = made(gdal.GetDriverByName("MEM").Create("", *size, raster.data_type))
+            part = require_result(gdal.GetDriverByName("MEM").Create("", *size, raster.data_type))
             copy_pixel_meanings(raster, part)
             if extra:
                 bands_of(part)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
@@ -98,8 +98,10 @@ class _Painter:
         """The mesh is the window's geolocation array, and the input's pixels are its 'ground'."""
         name = f"/vsimem/shiftfit-{uuid.uuid4().hex}.tif"
         _, height, width = mesh.nodes.shape
-        nodes = made(gdal.GetDriverByName("GTiff").Create(name, width, height, 2, gdal.GDT_Float64))
-        done(nodes.WriteRaster(0, 0, width, height, mesh.nodes.tobytes()))
+        nodes = require_result(
+            gdal.GetDriverByName("GTiff").Create(name, width, height, 2, gdal.GDT_Float64)
+        )
+        require_ok(nodes.WriteRaster(0, 0, width, height, mesh.nodes.tobytes()))
         del nodes
         geolocation = {"X_DATASET": name, "X_BAND": "1", "Y_DATASET": name, "Y_BAND": "2"}
         for axis in ("PIXEL", "LINE"):
@@ -131,6 +133,6 @@ class _Painter:
             ],
         )
         try:
-            made(gdal.Warp(part, raster.to_warp, options=options) or None)
+            require_result(gdal.Warp(part, raster.to_warp, options=options) or None)
         finally:
             gdal.Unlink(name)

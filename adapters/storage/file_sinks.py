@@ -13,10 +13,10 @@ from qgis.core import QgsFeature, QgsFields, QgsVectorFileWriter, QgsWkbTypes
 
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
-from ...core.lists.formulas import inert
+from ...core.lists.formulas import escape_formula
 from ..compat import WRITES_JSON, is_nested, is_null, new_field
 from ..crs import crs_of
-from ..gdal_calls import done, failing_as, made, overheard
+from ..gdal_calls import captured_messages, gdal_errors_as, require_ok, require_result
 from .location import Staged
 from .sinks import Sink, unused_name
 
@@ -77,14 +77,14 @@ class ValueWatch:
     @contextmanager
     def listening(self) -> Iterator[None]:
         """Round a call that writes features."""
-        with overheard(gdal.CE_Warning) as warnings:
+        with captured_messages(gdal.CE_Warning) as warnings:
             yield
         for warning in warnings:
             if "truncated" in warning:
                 raise ShiftFitError(self._complaint(warning.splitlines()[0]))
         if warnings and not self._warned:
             self._warned = True
-            self.run.warn(self._complaint(warnings[0]))
+            self.run.feedback.warn(self._complaint(warnings[0]))
 
     def _complaint(self, warning: str) -> str:
         place = self.staged.place
@@ -116,7 +116,7 @@ class FileSink(Sink):
         as_wkt = ["GEOMETRY=AS_WKT"] * (csv_geometry and options.driverName == "CSV")
         options.layerOptions = layer_options(staged, fields.names(), key) + as_wkt
         if loses_crs(staged, frame) and geometry != QgsWkbTypes.Type.NoGeometry:
-            run.warn(f"{self._name}: {LOST_CRS}")
+            run.feedback.warn(f"{self._name}: {LOST_CRS}")
         context = run.context.transformContext()
         self._target = QgsVectorFileWriter.create(
             str(staged.path),
@@ -150,13 +150,13 @@ class _CsvSink(FileSink):
     def _written_fields(self, fields: QgsFields) -> QgsFields:
         written = super()._written_fields(fields)
         for index, name in enumerate(written.names()):
-            written.rename(index, inert(name))
+            written.rename(index, escape_formula(name))
         return written
 
     def add(self, features: list[QgsFeature]) -> None:
         for feature in features:
             values = feature.attributes()
-            feature.setAttributes([inert(v) if isinstance(v, str) else v for v in values])
+            feature.setAttributes([escape_formula(v) if isinstance(v, str) else v for v in values])
         super().add(features)
 
 
@@ -197,15 +197,17 @@ class _SqliteSink(FileSink):
         super().finish()
         if not self._altered:
             return
-        with failing_as(f"Cannot write {self._name}"):
-            dataset = made(gdal.OpenEx(str(self._staged.path), gdal.OF_VECTOR | gdal.OF_UPDATE))
+        with gdal_errors_as(f"Cannot write {self._name}"):
+            dataset = require_result(
+                gdal.OpenEx(str(self._staged.path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+            )
             layer = dataset.GetLayer(0)
             layer.StartTransaction()
             for number, shape in self._altered.items():
-                feature = made(layer.GetFeature(number))
+                feature = require_result(layer.GetFeature(number))
                 feature.SetGeometry(ogr.CreateGeometryFromWkb(shape) if shape else None)
-                done(layer.SetFeature(feature))
-            done(layer.CommitTransaction())
+                require_ok(layer.SetFeature(feature))
+            require_ok(layer.CommitTransaction())
 
 
 def has_z_or_m(geometry: Any) -> bool:

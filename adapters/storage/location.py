@@ -10,7 +10,7 @@ from osgeo import gdal
 from qgis.core import QgsDataSourceUri
 
 from ...core.errors import ShiftFitError
-from ..gdal_calls import failing_as, made, selected
+from ..gdal_calls import gdal_errors_as, require_result, selected
 
 SIGNATURE = "Written by ShiftFit"
 """How the description of our layers in a GeoPackage begins. It goes on to name the output."""
@@ -22,14 +22,14 @@ _PROVIDER = re.compile(r"[a-z0-9_]{2,}:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Place:
+class FileLocation:
     """A file, and the layer in it where one is named."""
 
     path: Path
     layer: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> Place | None:
+    def parse(cls, text: str) -> FileLocation | None:
         """The place of a destination; None for a memory layer or a database."""
         if text.startswith("ogr:"):
             uri = QgsDataSourceUri(text[4:])
@@ -74,20 +74,25 @@ class Place:
             for own in parts
         )
 
-    def sources(self, hops: int = 8) -> list[Place]:
+    def sources(self, hops: int = 8) -> list[FileLocation]:
         """This file and, if it is a VRT, those that it draws on."""
         if self.suffix != ".vrt" or not hops:
             return [self]
-        with failing_as(f"Cannot read {self.path}"):
-            paths = set(map(Path, made(gdal.OpenEx(str(self.path))).GetFileList() or ()))
-        return [self, *(p for path in paths - {self.path} for p in Place(path).sources(hops - 1))]
+        with gdal_errors_as(f"Cannot read {self.path}"):
+            paths = set(map(Path, require_result(gdal.OpenEx(str(self.path))).GetFileList() or ()))
+        return [
+            self,
+            *(p for path in paths - {self.path} for p in FileLocation(path).sources(hops - 1)),
+        ]
 
     def tables(self) -> dict[str, str]:
         """The tables of an existing container, in lower case, with their descriptions."""
         if not (self.is_container and self.path.is_file() and self.path.stat().st_size):
             return {}
-        with failing_as(f"{self.path} exists, but its layers cannot be read. Choose another file"):
-            dataset = made(gdal.OpenEx(str(self.path), gdal.OF_VECTOR | gdal.OF_RASTER))
+        with gdal_errors_as(
+            f"{self.path} exists, but its layers cannot be read. Choose another file"
+        ):
+            dataset = require_result(gdal.OpenEx(str(self.path), gdal.OF_VECTOR | gdal.OF_RASTER))
             query = "SELECT name, '' FROM sqlite_master WHERE type IN ('table', 'view')"
             if self.suffix == ".gpkg":
                 query += " UNION ALL SELECT table_name, description FROM gpkg_contents"
@@ -104,11 +109,11 @@ class Place:
         if others or (
             self.is_container and self.path.exists() and Path(f"{self.path}-wal").exists()
         ):
-            with failing_as(f"Cannot add the layer '{self.layer}' to {self.path}"):
+            with gdal_errors_as(f"Cannot add the layer '{self.layer}' to {self.path}"):
                 options = ["-overwrite", "-ds_transaction", "-gt", "unlimited"]
                 is_package = self.suffix == ".gpkg"
                 options += ["-lco", f"DESCRIPTION={signature}" if is_package else "LAUNDER=NO"]
-                made(gdal.VectorTranslate(str(self.path), str(staged), options=options))
+                require_result(gdal.VectorTranslate(str(self.path), str(staged), options=options))
             return bool(others - {"layer_styles"})
         parts = list(staged.parent.iterdir())
         for part in parts:
@@ -124,11 +129,11 @@ class Staged:
     """A file being written at `path`, which will become `place`. `signature` names its output."""
 
     path: Path
-    place: Place
+    place: FileLocation
     signature: str
 
 
-def require_apart(name: str, place: Place, other_name: str, other: Place) -> None:
+def require_apart(name: str, place: FileLocation, other_name: str, other: FileLocation) -> None:
     """Refuse an output that would overwrite an input or another output."""
     if not (other.holds(place.path) or place.holds(other.path)):
         return

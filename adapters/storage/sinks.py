@@ -39,7 +39,7 @@ class Sink:
 
     def add(self, features: list[QgsFeature]) -> None:
         """Write features."""
-        self._run.check_cancel()
+        self._run.feedback.check_cancel()
         outcome = self._target.addFeatures(features, QgsFeatureSink.Flag.FastInsert)
         if not (outcome[0] if isinstance(outcome, tuple) else outcome):
             raise self._failure()

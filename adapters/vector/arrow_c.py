@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from osgeo import ogr
 
 from ...core.apply.wkb import Geometries
-from ..gdal_calls import done, made
+from ..gdal_calls import require_ok, require_result
 
 
 class _Schema(c.Structure):
@@ -96,7 +96,7 @@ class Column:
 def read_batches(layer: ogr.Layer, rows: int) -> Iterator[Iterator[list[Column]]]:
     """A layer's batches as columns: the feature ids, the fields, and last the geometry."""
     options = [f"MAX_FEATURES_IN_BATCH={rows}", "DATETIME_AS_STRING=YES"]
-    stream = made(layer.GetArrowStream(options))
+    stream = require_result(layer.GetArrowStream(options))
     schema = stream.GetSchema()
     names = _Schema.from_address(schema._getPtr())
 
@@ -133,4 +133,4 @@ def write_rows(
         for part, column in zip(parts, columns):
             part.offset, part.length = column.array.offset + start, stop - start
             part.null_count = column.array.null_count and -1  # -1 is unknown.
-        done(layer.WriteArrowBatch(schema, batch, options))
+        require_ok(layer.WriteArrowBatch(schema, batch, options))

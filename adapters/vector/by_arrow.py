@@ -11,14 +11,14 @@ from osgeo import gdal, ogr, osr
 from qgis.core import QgsProviderRegistry
 
 from ...core.arrays import Floats, Mask
-from ...core.progress import worked_ahead
-from ..gdal_calls import configured, done, failing_as, made
+from ...core.progress import prefetched
+from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
 from ..storage.file_sinks import ValueWatch, driver_for, layer_options
 from ..storage.location import Staged
 from ..storage.sinks import Sink
 from .arrow_c import Column, read_batches, write_rows
 from .geometry_types import open_in_gdal
-from .job import Moving
+from .job import LayerJob
 
 _SHAPEFILE = "ESRI Shapefile"
 _DRIVERS = ("GPKG", "FlatGeobuf", _SHAPEFILE)
@@ -30,14 +30,14 @@ _KEEPS_TIME_ZONES = 3_110_000
 class ColumnRoute:
     """An input that GDAL reads just as QGIS shows it, and a file that can hold it unchanged."""
 
-    job: Moving
+    job: LayerJob
     staged: Staged
     path: Path
     dataset: gdal.Dataset
     layer: ogr.Layer
 
     @classmethod
-    def open(cls, job: Moving) -> ColumnRoute | None:
+    def open(cls, job: LayerJob) -> ColumnRoute | None:
         """The route, if this job can take it."""
         shown, staged = job.run.layer(), job.run.outputs.staged("OUTPUT")
         if not staged or not hasattr(ogr.Layer, "WriteArrowBatch") or not _is_plain(job, shown):
@@ -49,7 +49,7 @@ class ColumnRoute:
         path, _, _ = (parts.pop(key, None) for key in ("path", "layerName", "layerId"))
         if any(parts.values()) or not Path(path).is_file():
             return None
-        with failing_as(f"Cannot read {path}"):
+        with gdal_errors_as(f"Cannot read {path}"):
             # A shapefile is read in the code page that QGIS shows it in.
             options = [f"ENCODING={shown.dataProvider().encoding()}"] * (driver == _SHAPEFILE)
             dataset, layer = open_in_gdal(shown, options)
@@ -91,17 +91,19 @@ class ColumnRoute:
     def move(self) -> None:
         """Write OUTPUT and SKIPPED."""
         job, skipped = self.job, self.job.open_skipped()
-        with failing_as(f"Cannot write {self.staged.place.path} from {self.path}"):
+        with gdal_errors_as(f"Cannot write {self.staged.place.path} from {self.path}"):
             driver = gdal.GetDriverByName(driver_for(self.staged))
             with configured({"OGR_SQLITE_PRAGMA": "page_size=16384"}):  # A sixth faster to write.
-                output = made(driver.Create(str(self.staged.path), 0, 0, 0, gdal.GDT_Unknown))
+                output = require_result(
+                    driver.Create(str(self.staged.path), 0, 0, 0, gdal.GDT_Unknown)
+                )
             try:
                 layer = self._create_layer(output)
                 layer.StartTransaction()
                 self._copy(layer, skipped)
-                done(layer.CommitTransaction())
+                require_ok(layer.CommitTransaction())
             finally:
-                done(output.Close())
+                require_ok(output.Close())
             # A stream that fails part way can end as if it were complete.
             if (
                 job.seen != self.layer.GetFeatureCount()
@@ -111,7 +113,7 @@ class ColumnRoute:
 
     def _create_layer(self, output: gdal.Dataset) -> ogr.Layer:
         job, shape = self.job, self.layer.GetGeomType()
-        layer = made(
+        layer = require_result(
             output.CreateLayer(
                 self.staged.place.layer,
                 osr.SpatialReference(job.frame.wkt) if job.frame.wkt else None,
@@ -119,9 +121,9 @@ class ColumnRoute:
                 layer_options(self.staged, job.fields.names(), job.key),
             )
         )
-        marks = [ogr.FieldDefn(job.mark_name, ogr.OFTInteger)] * job.mover.marks
+        marks = [ogr.FieldDefn(job.outside_field, ogr.OFTInteger)] * job.transformer.keeps_outside
         for definition in self._definitions + marks:
-            done(layer.CreateField(definition))
+            require_ok(layer.CreateField(definition))
         return layer
 
     def _copy(self, output: ogr.Layer, skipped: Sink | None) -> None:
@@ -129,19 +131,19 @@ class ColumnRoute:
         job, promotes = self.job, self._promotes
 
         def move(columns: list[Column]) -> tuple[Column, Floats]:
-            moved, reach = job.mover.move(columns[-1].geometries())
+            moved, reach = job.transformer.move(columns[-1].geometries())
             return columns[-1].with_geometries(moved.as_multi() if promotes else moved), reach
 
         size = self.path.stat().st_size / max(job.source.featureCount(), 1)
         rows = int(min(_BATCH_BYTES / size + 1, _MOST_FEATURES))
-        keyed, mark, watch = bool(job.key), job.mark_name, ValueWatch(job.run, self.staged)
-        with read_batches(self.layer, rows) as batches, worked_ahead(move, batches, 1) as results:
+        keyed, mark, watch = bool(job.key), job.outside_field, ValueWatch(job.run, self.staged)
+        with read_batches(self.layer, rows) as batches, prefetched(move, batches, 1) as results:
             for (ids, *fields, _), (shapes, reach) in results:
                 outside = job.tally(reach)
-                if job.is_doomed:
+                if job.will_fail:
                     continue
                 columns = [ids] * keyed + fields + [shapes]
-                if job.mover.marks:
+                if job.transformer.keeps_outside:
                     columns.append(Column.of_integers(mark, outside))
                     outside = np.zeros_like(outside)
                 options = [f"GEOMETRY_NAME={shapes.name}"] + [f"FID={ids.name}"] * keyed
@@ -152,7 +154,7 @@ class ColumnRoute:
                         skipped.add(sorted(iterator, key=lambda feature: feature.id()))
 
 
-def _is_plain(job: Moving, layer: Any) -> bool:
+def _is_plain(job: LayerJob, layer: Any) -> bool:
     """Whether the input is a whole file layer, without selection, filter or unsaved edits."""
     if layer is None or layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
         return False

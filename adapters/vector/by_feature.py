@@ -7,15 +7,15 @@ from itertools import compress
 
 from qgis.core import QgsFeature, QgsGeometry
 
-from ...algorithms.framework.run import take
 from ...core.apply.wkb import Geometries
+from ..features import take
 from ..storage.format_limits import require_as_declared
-from .job import Moving
+from .job import LayerJob
 
 _FIRST_BATCH, _MOST_FEATURES, _BATCH_BYTES = 16, 4000, 2**22
 
 
-def move_features(job: Moving) -> None:
+def move_features(job: LayerJob) -> None:
     """Write OUTPUT and SKIPPED."""
     # While QGIS writes SpatiaLite, it cannot open a GeoPackage, so the input is opened first.
     with job.run.features() as iterator:
@@ -26,12 +26,12 @@ def move_features(job: Moving) -> None:
         for batch, shapes in _batches(iterator):
             if job.run.outputs.staged("OUTPUT"):
                 require_as_declared(job.shape, shapes)
-            moved, reach = job.mover.move(Geometries.join(shapes))
+            moved, reach = job.transformer.move(Geometries.join(shapes))
             outside = job.tally(reach)
-            if job.is_doomed:
+            if job.will_fail:
                 continue
             shapes = moved.split()
-            if job.mover.marks:
+            if job.transformer.keeps_outside:
                 for feature, is_outside in zip(batch, outside.tolist()):
                     feature.setAttributes([*feature.attributes(), int(is_outside)])
             elif outside.any():

@@ -8,8 +8,9 @@ from typing import Any
 from osgeo import gdal, ogr
 from qgis.core import QgsProcessingFeatureSource, QgsProviderRegistry
 
-from ...algorithms.framework.run import Run, take
-from ..gdal_calls import failing_as, made, selected
+from ...algorithms.framework.run import Run
+from ..features import take
+from ..gdal_calls import gdal_errors_as, require_result, selected
 
 
 def geometry_types(run: Run, source: QgsProcessingFeatureSource) -> set[Any]:
@@ -18,7 +19,7 @@ def geometry_types(run: Run, source: QgsProcessingFeatureSource) -> set[Any]:
     if not _is_declared(run):
         with run.features() as iterator:
             while batch := take(iterator, 2000):
-                run.check_cancel()
+                run.feedback.check_cancel()
                 types |= {
                     feature.geometry().wkbType() for feature in batch if feature.hasGeometry()
                 }
@@ -31,7 +32,7 @@ def _is_declared(run: Run) -> bool:
         return True
     if layer.dataProvider().storageType() not in ("GPKG", "FlatGeobuf"):
         return place.suffix == ".shp"
-    with failing_as(f"Cannot read {place.path}"):
+    with gdal_errors_as(f"Cannot read {place.path}"):
         dataset, own = open_in_gdal(layer)
         if ogr.GT_Flatten(own.GetGeomType()) == ogr.wkbUnknown:
             return False
@@ -47,7 +48,7 @@ def _is_declared(run: Run) -> bool:
 
 def is_view(layer: Any) -> bool:
     """Whether a GeoPackage's layer is a view, whose feature ids may repeat or be made up."""
-    with failing_as(f"Cannot read {layer.source()}"):
+    with gdal_errors_as(f"Cannot read {layer.source()}"):
         dataset, own = open_in_gdal(layer)
         views = _names(dataset, "SELECT name FROM sqlite_master WHERE type = 'view'")
         return own.GetName().lower() in views
@@ -56,9 +57,11 @@ def is_view(layer: Any) -> bool:
 def open_in_gdal(layer: Any, options: Sequence[str] = ()) -> tuple[gdal.Dataset, ogr.Layer]:
     """The file of a QGIS layer, and the layer in it that its source names or numbers."""
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
-    dataset = made(gdal.OpenEx(parts["path"], gdal.OF_VECTOR, open_options=list(options)))
+    dataset = require_result(gdal.OpenEx(parts["path"], gdal.OF_VECTOR, open_options=list(options)))
     name, number = parts.get("layerName"), parts.get("layerId")
-    return dataset, made(dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0))
+    return dataset, require_result(
+        dataset.GetLayerByName(name) if name else dataset.GetLayer(number or 0)
+    )
 
 
 def _names(dataset: gdal.Dataset, query: str) -> set[str]:

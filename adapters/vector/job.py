@@ -10,7 +10,7 @@ import numpy as np
 from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
 
 from ...algorithms.framework.run import Run
-from ...core.apply.transformer import Mover
+from ...core.apply.transformer import Transformer
 from ...core.arrays import Floats, Mask
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
@@ -22,18 +22,22 @@ from ..storage.sinks import Sink, unused_name
 from .geometry_types import geometry_types, is_view
 
 
-def result_frame(run: Run, mover: Mover, own: Frame) -> Frame:
+def result_frame(run: Run, transformer: Transformer, own: Frame) -> Frame:
     """The frame of the moved data. Data in another known CRS than the model takes is refused."""
-    frames, backward = mover.model.frames, mover.backward
+    frames, backward = transformer.model.frames, transformer.backward
     side, expected = ("target", frames.target) if backward else ("source", frames.source)
     require_same_crs(own, expected, "The input", side)
     if own.wkt and not expected.wkt:
-        run.info(f"The model has no {side} CRS, so the input's ({own.label}) cannot be checked.")
-    if mover.model.kind == "surface":
+        run.feedback.info(
+            f"The model has no {side} CRS, so the input's ({own.label}) cannot be checked."
+        )
+    if transformer.model.kind == "surface":
         return without_heights(expected if expected.wkt else own)
     result = frames.source if backward else frames.target
     if not result.wkt:
-        run.warn("The output has no CRS, because the model records none. Assign the right one.")
+        run.feedback.warn(
+            "The output has no CRS, because the model records none. Assign the right one."
+        )
     return result
 
 
@@ -47,11 +51,11 @@ def outside_remedy(distance: float, unit: str) -> str:
 
 
 @dataclass
-class Moving:
+class LayerJob:
     """The job, and the tally of what it has met."""
 
     run: Run
-    mover: Mover
+    transformer: Transformer
     source: QgsProcessingFeatureSource
     frame: Frame
     shape: Any
@@ -60,7 +64,7 @@ class Moving:
     farthest: float = 0.0
 
     @classmethod
-    def plan(cls, run: Run, mover: Mover) -> Moving:
+    def plan(cls, run: Run, transformer: Transformer) -> LayerJob:
         """Check the input's CRS, and that the output's format loses none of the result."""
         source, staged = run.source(), run.outputs.staged("OUTPUT")
         if source.wkbType() == QgsWkbTypes.Type.NoGeometry:
@@ -68,7 +72,7 @@ class Moving:
                 f"The layer '{source.sourceName()}' has no geometry. Make it with "
                 "'Create points layer from table'."
             )
-        frame = result_frame(run, mover, frame_of(source.sourceCrs()))
+        frame = result_frame(run, transformer, frame_of(source.sourceCrs()))
         types = geometry_types(run, source)
         if staged:
             require_held(staged, frame, types, source.fields())
@@ -76,10 +80,10 @@ class Moving:
         # A memory layer leaves its geometries as they are, and needs a type to be drawn.
         if not staged and len(set(map(QgsWkbTypes.geometryType, types))) == 1 and shape == MIXED:
             shape = source.wkbType()
-        return cls(run, mover, source, frame, shape)
+        return cls(run, transformer, source, frame, shape)
 
     @property
-    def mark_name(self) -> str:
+    def outside_field(self) -> str:
         """The field that marks features outside."""
         return unused_name("outside", self.source.fields().names(), suffix="_")
 
@@ -87,8 +91,8 @@ class Moving:
     def fields(self) -> QgsFields:
         """The output's fields."""
         fields = QgsFields(self.source.fields())
-        if self.mover.marks:
-            fields.append(new_field(self.mark_name, int))
+        if self.transformer.keeps_outside:
+            fields.append(new_field(self.outside_field, int))
         return fields
 
     @cached_property
@@ -102,13 +106,13 @@ class Moving:
         return str(layer.fields().at(0).name())
 
     @property
-    def is_doomed(self) -> bool:
+    def will_fail(self) -> bool:
         """Whether the run will fail, so that features need only be counted."""
-        return self.mover.outside == "stop" and self.outside > 0
+        return self.transformer.outside == "stop" and self.outside > 0
 
     def tally(self, reach: Floats) -> Mask:
         """Count a batch by how far its features reach outside. Returns which of them do."""
-        self.run.progress(min(self.seen / max(self.source.featureCount(), 1), 1))
+        self.run.feedback.progress(min(self.seen / max(self.source.featureCount(), 1), 1))
         self.seen += len(reach)
         self.outside += int(np.count_nonzero(reach))
         self.farthest = max(self.farthest, float(reach.max(initial=0)))
@@ -133,14 +137,16 @@ class Moving:
             )
         if not self.outside:
             return
-        unit = self.mover.model.frames.source_unit
+        unit = self.transformer.model.frames.source_unit
         count = f"Outside the model's hull: {self.outside:,} of {counted(self.seen, 'feature')},"
-        if self.is_doomed:
+        if self.will_fail:
             raise ShiftFitError(f"{count} {outside_remedy(self.farthest, unit)}")
-        fate = f"They are marked in the field '{self.mark_name}'; no accuracy is known for them."
-        if not self.mover.marks:
+        fate = (
+            f"They are marked in the field '{self.outside_field}'; no accuracy is known for them."
+        )
+        if not self.transformer.keeps_outside:
             kept = self.run.outputs.wanted("SKIPPED")
             fate = (
                 "They went to SKIPPED." if kept else "They were left out; set SKIPPED to keep them."
             )
-        self.run.warn(f"{count} by up to {figure(self.farthest, unit)}. {fate}")
+        self.run.feedback.warn(f"{count} by up to {figure(self.farthest, unit)}. {fate}")

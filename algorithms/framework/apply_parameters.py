@@ -9,7 +9,7 @@ from . import parameters as p
 from .base import Definition
 
 if TYPE_CHECKING:
-    from ...core.apply.transformer import Mover
+    from ...core.apply.transformer import Transformer
     from .run import Run
 
 
@@ -41,12 +41,12 @@ def model_parameters(default: str, outside_help: str) -> list[Definition]:
     ]
 
 
-def read_mover(run: Run) -> Mover:
+def read_transformer(run: Run) -> Transformer:
     """The model with the run's settings."""
-    from ...core.apply.transformer import Mover
+    from ...core.apply.transformer import Transformer
 
     model = run.model()
     model.require_kind("transformation", "surface")
     for name in ("BUFFER", "DENSIFY", "RESOLUTION"):
         require_number(name, run.value(name) or 0)
-    return Mover(model, *map(run.value, ("INVERSE", "OUTSIDE", "BUFFER", "DENSIFY")))
+    return Transformer(model, *map(run.value, ("INVERSE", "OUTSIDE", "BUFFER", "DENSIFY")))

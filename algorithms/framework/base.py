@@ -105,7 +105,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             with run.outputs:
                 results = self.execute(run)
-                run.progress(1)
+                run.feedback.progress(1)
         except ShiftFitError as error:
             raise QgsProcessingException(str(error)) from None
         except OSError as error:
@@ -118,8 +118,8 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> Results:
         run, self._finished = self._finished, None
         if run and run.outputs.styles:
-            from ...adapters.layers.styles import dress
+            from ...adapters.layers.styles import apply_style
 
             for name, style in run.outputs.styles.items():
-                dress(run.outputs.results[name], style, context)
+                apply_style(run.outputs.results[name], style, context)
         return {}

@@ -58,8 +58,8 @@ class FitAlgorithm(Algorithm):
         from ...core.fitting.engine import fit_control
 
         settings = _options(run)
-        read = read_control(run, self.KIND, run.stage(0, 0.2))
-        fit = fit_control(read.control, settings, run.stage(0.2, 0.7))
+        read = read_control(run, self.KIND, run.feedback.stage(0, 0.2))
+        fit = fit_control(read.control, settings, run.feedback.stage(0.2, 0.7))
         _write(run, read, fit)
         _log(run, fit)
         return {
@@ -90,22 +90,24 @@ def _write(run: Run, read: LayerControl, fit: Fit) -> None:
     if path := run.outputs.file("REPORT"):
         from ...core.report.html import fit_report
 
-        path.write_text(fit_report(fit, provenance(run, read), run.stage(0.7, 0.8)), "utf-8")
+        path.write_text(
+            fit_report(fit, provenance(run, read), run.feedback.stage(0.7, 0.8)), "utf-8"
+        )
     tables.write_scores(run, fit.scores)
     tables.write_hull(run, fit.model)
-    tables.write_residuals(run, read, fit.model, fit.points, run.stage(0.8, 1))
+    tables.write_residuals(run, read, fit.model, fit.points, run.feedback.stage(0.8, 1))
 
 
 def _log(run: Run, fit: Fit) -> None:
     from ...core.report.verdict import parameter_lines, verdict
 
     if fit.parameters:
-        run.tell(parameter_lines(fit.parameters, fit.model.frames.error_unit))
+        run.feedback.tell(parameter_lines(fit.parameters, fit.model.frames.error_unit))
     for statement in fit.check.statements if fit.check else ():
-        run.info(statement)
+        run.feedback.info(statement)
     for finding in fit.findings:
-        run.warn(finding.message)
-    run.tell(verdict(fit))
+        run.feedback.warn(finding.message)
+    run.feedback.tell(verdict(fit))
 
 
 def _survey_settings() -> Iterator[Definition]:

@@ -21,7 +21,13 @@ from qgis.core import (
 
 from ...adapters.crs import crs_of
 from ...adapters.storage.file_sinks import sink_class
-from ...adapters.storage.location import SIGNATURE, Place, Staged, is_same_table, require_apart
+from ...adapters.storage.location import (
+    SIGNATURE,
+    FileLocation,
+    Staged,
+    is_same_table,
+    require_apart,
+)
 from ...adapters.storage.sinks import ProviderSink, Sink
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
@@ -90,7 +96,7 @@ class Outputs:
         if geometry == QgsWkbTypes.Type.Unknown and self._providers.get(name, "")[:7] == "memory:":
             # A memory layer cannot mix points, lines and polygons.
             path = Path(QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg"))
-            self._stage(name, Place(path, path.stem))
+            self._stage(name, FileLocation(path, path.stem))
         staged = self._files.get(name)
         if staged:
             sink: Sink = sink_class(staged)(
@@ -104,9 +110,9 @@ class Outputs:
     def protect(self, what: str, path: Path) -> None:
         """Refuse outputs that would overwrite a file which the input turns out to need."""
         for name, staged in self._files.items():
-            require_apart(name, staged.place, what, Place(path))
+            require_apart(name, staged.place, what, FileLocation(path))
 
-    def _stage(self, name: str, place: Place) -> None:
+    def _stage(self, name: str, place: FileLocation) -> None:
         path = _scratch_folder(name, place) / place.path.name
         self._files[name] = Staged(path, place, self._signature(name))
 
@@ -123,7 +129,7 @@ class Outputs:
                     "another table."
                 )
 
-    def _plan(self) -> dict[str, Place]:
+    def _plan(self) -> dict[str, FileLocation]:
         """Settle where each file goes, and refuse what would destroy data."""
         run = self._run
         asked = {
@@ -132,7 +138,7 @@ class Outputs:
             if (place := self._destination(definition))
         }
         inputs = input_places(run)
-        planned: dict[str, Place] = {}
+        planned: dict[str, FileLocation] = {}
         for name, place in asked.items():
             for what, source in inputs:
                 require_apart(name, place, what, source)
@@ -151,7 +157,7 @@ class Outputs:
                 require_apart(name, planned[name], f"the output {other}", planned[other])
         return planned
 
-    def _destination(self, definition: Any) -> Place | None:
+    def _destination(self, definition: Any) -> FileLocation | None:
         run, name = self._run, definition.name()
         value = run.parameters.get(name)
         if not run.is_given(name):
@@ -172,7 +178,7 @@ class Outputs:
                 if definition.type() == "sink"
                 else definition.generateTemporaryDestination()
             )
-        place = None if appends else Place.parse(str(value))
+        place = None if appends else FileLocation.parse(str(value))
         if place is None and definition.type() != "sink":
             raise ShiftFitError(f"{name} must be a file, and '{value}' is none. Give a path.")
         if place is None:
@@ -223,7 +229,7 @@ class Outputs:
             shutil.rmtree(staged.path.parent, ignore_errors=True)
 
 
-def _layer_name(name: str, place: Place, shared: bool, signature: str) -> str:
+def _layer_name(name: str, place: FileLocation, shared: bool, signature: str) -> str:
     """The file's own name, unless that would replace a layer that the user did not mean."""
     tables = place.tables()
     tables.pop("layer_styles", None)
@@ -240,7 +246,7 @@ def _layer_name(name: str, place: Place, shared: bool, signature: str) -> str:
     return layer
 
 
-def _scratch_folder(name: str, place: Place) -> Path:
+def _scratch_folder(name: str, place: FileLocation) -> Path:
     """A folder beside the destination, from which moving a file cannot fail half way."""
     try:
         if place.path.is_dir():

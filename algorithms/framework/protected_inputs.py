@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QUrl
 
-from ...adapters.storage.location import Place
+from ...adapters.storage.location import FileLocation
 
 if TYPE_CHECKING:
     from .run import Run
@@ -25,15 +25,19 @@ _MOST_HOPS = 4  # Joins may run in a circle.
 _READ = "shiftfit_files_read"
 
 
-def place_of(provider: str, source: str) -> Place | None:
+def place_of(provider: str, source: str) -> FileLocation | None:
     """The file that a layer reads, if it reads one."""
     parts = QgsProviderRegistry.instance().decodeUri(provider, source)
-    return Place(Path(parts["path"]), parts.get("layerName") or None) if parts.get("path") else None
+    return (
+        FileLocation(Path(parts["path"]), parts.get("layerName") or None)
+        if parts.get("path")
+        else None
+    )
 
 
-def input_places(run: Run) -> list[tuple[str, Place]]:
+def input_places(run: Run) -> list[tuple[str, FileLocation]]:
     """Each file, with the words for it in a message."""
-    found: list[tuple[str, Place | None]] = []
+    found: list[tuple[str, FileLocation | None]] = []
     for definition in run.algorithm.parameterDefinitions():
         name = definition.name()
         found.append((f"the input {name}", run.place(name)))
@@ -44,7 +48,7 @@ def input_places(run: Run) -> list[tuple[str, Place]]:
     return [(what, source) for what, place in found if place for source in place.sources()]
 
 
-def _places_behind(run: Run, layer: Any, hops: int) -> Iterator[Place | None]:
+def _places_behind(run: Run, layer: Any, hops: int) -> Iterator[FileLocation | None]:
     """Those of a layer's joined tables, and of what a virtual layer selects from."""
     if not hops or not isinstance(layer, QgsVectorLayer):
         return
@@ -63,7 +67,7 @@ def _loaded(run: Run, name: str) -> Any:
     return QgsProcessingUtils.mapLayerFromString(name, run.context, False)
 
 
-def _of_model(run: Run) -> Iterator[tuple[str, Place | None]]:
+def _of_model(run: Run) -> Iterator[tuple[str, FileLocation | None]]:
     """The inputs of the Processing model in which this run is a step, if it is one."""
     context, read = run.context.expressionContext(), _files_read(run)
     place = context.indexOfScope("algorithm_inputs")
@@ -78,7 +82,7 @@ def _of_model(run: Run) -> Iterator[tuple[str, Place | None]]:
                 yield name, place_of(layer.providerType(), layer.source())
         # Text may as well name an output. It is an input if a step has read it.
         elif isinstance(value, str) and value in read:
-            yield name, Place(Path(value))
+            yield name, FileLocation(Path(value))
 
 
 def _files_read(run: Run) -> list[str]:

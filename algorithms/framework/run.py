@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal
 from qgis.core import (
-    QgsFeature,
     QgsFeatureIterator,
     QgsFeatureRequest,
     QgsProcessingAlgorithm,
@@ -25,13 +22,12 @@ from qgis.core import (
 
 from ...adapters.compat import is_null
 from ...adapters.crs import frame_of
-from ...adapters.gdal_calls import overheard
-from ...adapters.storage.location import Place
+from ...adapters.feedback import Feedback
+from ...adapters.storage.location import FileLocation
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.models.file import load_model
 from ...core.models.model import Model
-from ...core.progress import Progress, stage
 from .outputs import Outputs
 from .protected_inputs import place_of
 
@@ -47,7 +43,7 @@ class Run:
         feedback: QgsProcessingFeedback,
     ) -> None:
         self.algorithm, self.parameters = algorithm, parameters
-        self.context, self.feedback = context, feedback
+        self.context, self.feedback = context, Feedback(feedback)
         self.outputs = Outputs(self)
         self._sources: dict[str, QgsProcessingFeatureSource] = {}
 
@@ -112,11 +108,11 @@ class Run:
             return QgsProcessingUtils.mapLayerFromString(value, self.context, True, hint)
         return value if hasattr(value, "providerType") else None
 
-    def place(self, name: str) -> Place | None:
+    def place(self, name: str) -> FileLocation | None:
         """The file that an input parameter reads, if it reads one."""
         kind = self.algorithm.parameterDefinition(name).type()
         if kind == "file" and self.is_given(name):
-            return Place(Path(self.value(name)))
+            return FileLocation(Path(self.value(name)))
         layer = self.layer(name) if kind in ("source", "raster") else None
         return None if layer is None else place_of(layer.providerType(), layer.source())
 
@@ -144,39 +140,3 @@ class Run:
             yield iterator
         finally:
             iterator.close()
-
-    def progress(self, fraction: float) -> None:
-        """Show progress, and stop if the user has cancelled."""
-        self.feedback.setProgress(100 * fraction)
-        self.check_cancel()
-
-    def check_cancel(self) -> None:
-        """Stop if the user has cancelled."""
-        if self.feedback.isCanceled():
-            raise ShiftFitError("Cancelled. Nothing was written.")
-
-    def stage(self, start: float, end: float) -> Progress:
-        """The progress of one step."""
-        return stage(self.progress, start, end)
-
-    def info(self, message: str) -> None:
-        """Log a message."""
-        self.feedback.pushInfo(message)
-
-    def warn(self, message: str) -> None:
-        """Log a warning."""
-        self.feedback.pushWarning(message)
-
-    def tell(self, lines: Mapping[str, str]) -> None:
-        """Log labelled lines."""
-        for label, text in lines.items():
-            self.info(f"{label}: {text}")
-
-
-def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:
-    """The next features. QGIS would end early, or skip geometry, where a file is damaged."""
-    with overheard(gdal.CE_Failure) as failures:
-        batch = list(islice(iterator, count))
-    if failures:
-        raise ShiftFitError(f"The input cannot be read whole: {failures[0]} Repair or restore it.")
-    return batch

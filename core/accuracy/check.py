@@ -18,7 +18,7 @@ from ..geometry.hull import distance_outside
 from ..models.model import Model
 from ..options import require_number
 from ..wording import Finding, figure
-from .residuals import Points
+from .residuals import PointStatistics
 
 NSSDA_POINTS, ASPRS_POINTS = 20, 30
 
@@ -35,7 +35,7 @@ class Check:
     model: Model
     control: Control
     rows: Indices
-    points: Points
+    points: PointStatistics
     counted: Indices
     independent: bool
     rmse: float
@@ -136,11 +136,11 @@ def check_rows(
     )
 
 
-def _points(control: Control, rows: Indices, residuals: Floats) -> Points:
+def _points(control: Control, rows: Indices, residuals: Floats) -> PointStatistics:
     roles, errors = control.roles.copy(), np.full(control.target.shape, np.nan)
     roles[rows], errors[:, rows] = Role.check, residuals
     undefined = np.full(control.size, np.nan)
-    return Points(
+    return PointStatistics(
         roles, errors.T, errors.T, undefined, undefined, undefined, np.zeros(control.size, bool)
     )
 

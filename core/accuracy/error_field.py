@@ -21,7 +21,14 @@ from ..control.network import Network
 from ..distributions import f_quantile
 from ..errors import ShiftFitError
 from ..geometry.hull import Hull, distance_outside
-from ..geometry.neighbours import cell_means, cells, clearance, sample, squared_distances, tiles
+from ..geometry.neighbours import (
+    cell_means,
+    cells,
+    distance_to_nearest,
+    sample,
+    squared_distances,
+    tiles,
+)
 from ..kriging.cholesky import Whitener
 from ..models.correction import Correction
 from ..models.model import Model
@@ -82,7 +89,7 @@ class ErrorField:
         network, correction = self._network, self.model.correction
         noise = correction.covariance.noise if correction else 1
         spared = noise * (1 - network.usual_weight * network.size / network.total_weight)
-        places = self.model.hull.lattice(256)
+        places = self.model.hull.interior_points(256)
         total = sum(
             (variance - spared) @ self._size(places[:, rows])
             for _, rows, variance in self._variances(places)
@@ -111,13 +118,15 @@ class ErrorField:
         if not count:
             return []
         hull = cast(Hull, self.model.hull)
-        places = np.concatenate([hull.lattice(_PLACES), hull.outline(_PLACES // 10)], axis=1)
+        places = np.concatenate(
+            [hull.interior_points(_PLACES), hull.outline(_PLACES // 10)], axis=1
+        )
         covariance, noise = self._covariance(places, progress)
         size, errors = self._size(places), self.rmse(places.T)
         share = np.where(np.arange(len(size)) < _PLACES, size, 0)
         total = share @ (covariance.diagonal() + noise)
         # A mark beside another shows nothing new of the misfit.
-        room = clearance(places, self._positions)
+        room = distance_to_nearest(places, self._positions)
         apart = min(0.4 * math.sqrt(hull.area / (len(self._scaled) + count)), np.median(room))
         suggestions = []
         for _ in range(count):
@@ -127,7 +136,7 @@ class ErrorField:
             suggestions.append(Suggestion(x, y, float(errors[best]), float(gains[best] / total)))
             column = covariance[best] / math.sqrt(covariance[best, best] + noise)
             covariance = covariance - np.outer(column, column)
-            room = np.minimum(room, clearance(places, places[:, [best]]))
+            room = np.minimum(room, distance_to_nearest(places, places[:, [best]]))
         return suggestions
 
     @cached_property

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..control.network import Network
-from ..geometry.neighbours import clearance, nearest, sample
+from ..geometry.neighbours import distance_to_nearest, nearest, sample
 from ..kriging.covariance import CORRELATED, Covariance, Observations, estimate
 from ..models.model import Model
 from ..progress import unwatched
@@ -44,7 +44,10 @@ class Distortion:
             return None
         plane = network.flatten(positions)
         apart = nearest(plane, np.arange(len(rows)), 1)[1].mean()
-        if clearance(network.flatten(model.hull.lattice(256)), plane).mean() < _GROUPED * apart:
+        if (
+            distance_to_nearest(network.flatten(model.hull.interior_points(256)), plane).mean()
+            < _GROUPED * apart
+        ):
             return None
         residuals = network.on_ground(network.target - model.trend(network.source))
         weights = network.mark_weights[rows]

@@ -17,7 +17,7 @@ _DETECTABLE = 4.13  # The non-centrality at that level and a power of 80%.
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class PointStatistics:
     """One row an input row. Errors are observed minus predicted; NaN where undefined.
 
     `residuals` and `loo` are (n, values). A point outside the fit has its residual as its `loo`.

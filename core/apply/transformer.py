@@ -15,7 +15,7 @@ _MOST_HALVINGS = 14
 
 
 @dataclass(frozen=True)
-class Mover:
+class Transformer:
     """`densify` is how far, in the result's units, an edge may stray from its true image."""
 
     model: Model
@@ -25,7 +25,7 @@ class Mover:
     densify: float | None = None
 
     @property
-    def marks(self) -> bool:
+    def keeps_outside(self) -> bool:
         """Whether features outside are moved too, and marked."""
         return self.outside in ("fallback", "extrapolate")
 

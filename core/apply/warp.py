@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Floats, Mask, expand, lengths
 from ..errors import ShiftFitError
 from ..geometry.hull import Hull, distance_outside, line_through
-from ..geometry.pixel_grid import Grid
-from .transformer import Mover
+from ..geometry.pixel_grid import PixelGrid
+from .transformer import Transformer
 
 MAX_PIXELS = 4e9
 
@@ -58,60 +58,60 @@ class Mesh:
 class Warp:
     """A transformation applied to the raster on `grid`."""
 
-    mover: Mover
-    grid: Grid
+    transformer: Transformer
+    grid: PixelGrid
     resolution: float | None = None
 
     @property
     def _clips(self) -> bool:
-        return not self.mover.marks
+        return not self.transformer.keeps_outside
 
     def _map(self, points: Floats, to_source: bool, buffer: float) -> Floats:
         """The model in either direction. Where results are void, the fallback serves."""
-        model, outside = self.mover.model, self.mover.outside
+        model, outside = self.transformer.model, self.transformer.outside
         if to_source:
             return model.inverse(buffer).solve(points, outside)[0]
         return model.formula(points) if outside == "extrapolate" else model.joined(points, buffer)
 
-    def _ahead(self, points: Floats) -> Floats:
-        return self._map(points, self.mover.inverse, self.mover.buffer)
+    def _to_output(self, points: Floats) -> Floats:
+        return self._map(points, self.transformer.inverse, self.transformer.buffer)
 
     @cached_property
     def _image(self) -> Floats:
         """The edge of the whole input, in the output's frame."""
-        return self._ahead(_along(Hull.around(self.grid.corners())))
+        return self._to_output(_along(Hull.around(self.grid.corners())))
 
     @cached_property
     def valid_ring(self) -> Floats:
         """The edge of the output's pixels that get a value."""
-        mover, frame = self.mover, Hull.around(self.grid.corners(_INSET))
-        if mover.outside != "skip":
-            return self._ahead(_along(frame))
-        area = cast(Hull, mover.model.hull).widened(mover.buffer)
-        if not mover.inverse:
-            return self._ahead(_along(Hull.around(_overlap(frame.vertices, area.vertices))))
+        transformer, frame = self.transformer, Hull.around(self.grid.corners(_INSET))
+        if transformer.outside != "skip":
+            return self._to_output(_along(frame))
+        area = cast(Hull, transformer.model.hull).widened(transformer.buffer)
+        if not transformer.inverse:
+            return self._to_output(_along(Hull.around(_overlap(frame.vertices, area.vertices))))
         # The hull is in the output's frame, where the input's edge is curved.
-        return _overlap(self._ahead(_along(frame)), area.vertices)
+        return _overlap(self._to_output(_along(frame)), area.vertices)
 
     @cached_property
     def natural_size(self) -> float:
         """The output pixel that covers as much ground as an input pixel does in the valid area."""
         there = self.valid_ring
-        here = self._map(there, not self.mover.inverse, self.mover.buffer)
+        here = self._map(there, not self.transformer.inverse, self.transformer.buffer)
         return self.grid.pixel_size * math.sqrt(_area(there) / _area(here))
 
     @cached_property
-    def output(self) -> Grid:
+    def output(self) -> PixelGrid:
         """The output's grid, which holds the whole input."""
         edges = np.concatenate([self._image, self.valid_ring], axis=1)
-        return Grid.covering(edges, self.resolution or self.natural_size, MAX_PIXELS)
+        return PixelGrid.covering(edges, self.resolution or self.natural_size, MAX_PIXELS)
 
     @property
     def scale(self) -> float:
         """The output pixels to an input pixel, where those are fewer."""
         return min(1.0, self.natural_size / self.output.pixel_size)
 
-    def valid_pixels(self, window: Grid) -> Mask:
+    def valid_pixels(self, window: PixelGrid) -> Mask:
         """Which pixels of a window have their centres in the valid area, (rows, columns)."""
         x, y = window.to_pixels(np.hstack([self.valid_ring, self.valid_ring[:, :1]])) - 0.5
         rows = np.ceil(y).clip(0, window.height).astype(np.intp)
@@ -141,20 +141,20 @@ class Warp:
 
     def _sources(self, points: Floats) -> Floats:
         """The input pixels of places on the output. Far from the valid area, roughly."""
-        mover, fallback = self.mover, self.mover.model.fallback
-        result = fallback(points) if mover.inverse else fallback.linear_inverse(points)
+        transformer, fallback = self.transformer, self.transformer.model.fallback
+        result = fallback(points) if transformer.inverse else fallback.linear_inverse(points)
         near = distance_outside(self._regions[1], points) == 0
         # The mesh's nodes just outside the valid area must continue the model smoothly.
         in_source = self.output.pixel_size
-        if not mover.inverse:
+        if not transformer.inverse:
             in_source *= self.grid.pixel_size / self.natural_size
-        buffer = mover.buffer + 3 * self._step * in_source * self._clips
-        result[:, near] = self._map(points[:, near], not mover.inverse, buffer)
+        buffer = transformer.buffer + 3 * self._step * in_source * self._clips
+        result[:, near] = self._map(points[:, near], not transformer.inverse, buffer)
         return self.grid.to_pixels(result)
 
-    def mesh(self, window: Grid) -> Mesh:
+    def mesh(self, window: PixelGrid) -> Mesh:
         """A mesh over a window of the output, refined until interpolating it is accurate."""
-        correction, step = self.mover.model.correction, self._step
+        correction, step = self.transformer.model.correction, self._step
         tolerance = _CORRECTED_TOLERANCE if correction else _TOLERANCE
         tolerance *= min(1, self.output.pixel_size / self.natural_size) ** 0.5
         marks = np.empty((2, 0))
@@ -182,7 +182,7 @@ class Warp:
                 return fine
             step //= 2
 
-    def _matters(self, window: Grid, pixels: Floats, coarse: Mesh) -> bool:
+    def _matters(self, window: PixelGrid, pixels: Floats, coarse: Mesh) -> bool:
         """Whether any of these pixels is valid and lies in a cell whose nodes are all true."""
         valid, near = self._regions
         corner = coarse.offset + np.floor((pixels - coarse.offset) / coarse.step) * coarse.step
@@ -194,15 +194,17 @@ class Warp:
 
     @cached_property
     def _marks(self) -> Floats:
-        model = self.mover.model
+        model = self.transformer.model
         positions = model.correction.positions if model.correction else np.empty((2, 0))
-        return positions if self.mover.inverse else model.formula(positions)
+        return positions if self.transformer.inverse else model.formula(positions)
 
 
-def overshoot(mover: Mover, grid: Grid) -> float:
+def overshoot(transformer: Transformer, grid: PixelGrid) -> float:
     """How far a raster's pixels reach past the hull plus buffer."""
     edge = _along(Hull.around(grid.corners(0.5)))
-    return float(mover.model.evaluate(edge, mover.backward, "skip", mover.buffer)[1].max())
+    return float(
+        transformer.model.evaluate(edge, transformer.backward, "skip", transformer.buffer)[1].max()
+    )
 
 
 def _along(hull: Hull) -> Floats:

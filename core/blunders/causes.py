@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ..accuracy.residuals import Points
+from ..accuracy.residuals import PointStatistics
 from ..arrays import Floats, Indices, lengths
 from ..control.control import Control, Role
 from .search import Screening
@@ -29,7 +29,7 @@ class Blunder:
 
 
 def describe_blunders(
-    control: Control, points: Points, rows: Indices, screening: Screening
+    control: Control, points: PointStatistics, rows: Indices, screening: Screening
 ) -> tuple[Blunder, ...]:
     """The blunders in some rows of the control, in that order."""
     # A blunder that stays in the fit may be a point that the model cannot do without.

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask, last_decimal, lengths, median, squares
+from ..arrays import Floats, Indices, Mask, last_decimal, lengths, squares, upper_median
 from ..control.network import Network
 from ..distributions import f_tail
 from ..estimators.candidates import RIGID
@@ -119,7 +119,7 @@ class Jury:
         scaled = self.errors * np.sqrt(network.weight / spread)[:, None]
         floor = network.rounding * network.weight.max() ** 0.5
         medians = np.array(
-            [[max(median(sizes), floor)] for sizes in lengths(scaled[..., self.kept])]
+            [[max(upper_median(sizes), floor)] for sizes in lengths(scaled[..., self.kept])]
         )
         doubt = medians**2 * np.where(self.kept, 1 / spread, spread)
         scaled *= (medians[-1] / medians)[:, None]

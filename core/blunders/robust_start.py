@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Indices, median, squares
+from ..arrays import Indices, squares, upper_median
 from ..control.network import Network
 
 _TRIALS = 40
@@ -27,8 +27,8 @@ def far_from_consensus(network: Network) -> Indices:
     models through a few points each, the one with the least median error does not.
     """
     nobody = np.empty(0, dtype=np.intp)
-    source = network.source - [[median(axis)] for axis in network.source]
-    source /= median(np.abs(source).max(axis=0)) or 1
+    source = network.source - [[upper_median(axis)] for axis in network.source]
+    source /= upper_median(np.abs(source).max(axis=0)) or 1
     design = np.concatenate([np.ones((1, network.size)), source])
     if network.size < 2 * len(design) + 2:
         return nobody
@@ -56,7 +56,7 @@ def misplaced_rows(network: Network) -> Indices:
         return np.empty(0, dtype=np.intp)
     is_zero = is_swapped = np.ones(network.size, dtype=bool)
     for side in [network.source, network.target][: network.values]:
-        middle = np.array([[median(axis)] for axis in side])
+        middle = np.array([[upper_median(axis)] for axis in side])
         distances, most = squares(side - middle), int(0.8 * network.size) - 1
         reach = np.partition(distances, most)[most] or np.inf
         far = distances > _ASTRAY**2 * reach

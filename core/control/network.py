@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import EPSILON, Floats, Indices, Mask, median, squares
+from ..arrays import EPSILON, Floats, Indices, Mask, squares, upper_median
 from ..geometry.hull import Area, Hull, area_around
 from ..geometry.polynomial import Basis
 from .control import Control
@@ -94,13 +94,13 @@ class Network:
     @cached_property
     def usual_weight(self) -> float:
         """The median weight: that of the point for which an error is stated."""
-        return 1.0 if self.weights is None else median(self.weights)
+        return 1.0 if self.weights is None else upper_median(self.weights)
 
     @cached_property
     def mark_weights(self) -> Floats:
         """The mean weight of each mark's observations, relative to the median mark's."""
         weights = self.plain_means(self.weight)
-        return (weights / median(weights)).clip(max=1e4)
+        return (weights / upper_median(weights)).clip(max=1e4)
 
     @cached_property
     def basis(self) -> Basis:

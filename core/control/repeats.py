@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Indices, lengths
-from ..geometry.neighbours import along_a_slant
+from ..geometry.neighbours import sort_key
 
 TWIN = 2e-4
 """Positions within this share of the control's usual spacing are one mark, whatever their ids."""
@@ -18,7 +18,7 @@ _NAMESAKE = 0.15
 def group_labels(keys: Floats) -> Indices:
     """Number the distinct columns of `keys` in the order in which they first appear."""
     size = keys.shape[1]
-    if np.diff(np.sort(along_a_slant(keys))).all():
+    if np.diff(np.sort(sort_key(keys))).all():
         return np.arange(size)
     order = np.lexsort(keys)
     starts = np.concatenate([[True], np.diff(keys.take(order, axis=1)).any(axis=0)])
@@ -47,7 +47,7 @@ def find_marks(source: Floats, target: Floats, ids: list[str] | None) -> Indices
 
 
 def _twins_merged(source: Floats) -> Floats:
-    slant = along_a_slant(source)
+    slant = sort_key(source)
     order = np.argsort(slant)
     size, (x, y) = len(order), source.take(order, axis=1)
     # The middle half measures the extent, so that a source far astray does not.

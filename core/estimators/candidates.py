@@ -28,7 +28,7 @@ HELMERT = Candidate("helmert", 1, 2)
 
 
 @cache
-def ladder(axes: int, values: int, max_degree: int, marks: int) -> tuple[Candidate, ...]:
+def nested_candidates(axes: int, values: int, max_degree: int, marks: int) -> tuple[Candidate, ...]:
     """The candidates that `marks` can determine, each of which contains those before it."""
     candidates = [SHIFT, RIGID, HELMERT] if values == 2 else [SHIFT]
     candidates += [

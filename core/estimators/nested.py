@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..control.network import Network
 from ..progress import Progress, stage, unwatched
 from ..wording import figure
-from .candidates import HELMERT, RIGID, SHIFT, Candidate, ladder
+from .candidates import HELMERT, RIGID, SHIFT, Candidate, nested_candidates
 from .least_squares import Adjustment
 
 MAX_LEVERAGE = 100
@@ -36,7 +36,9 @@ class Assessment:
     def of(cls, network: Network, max_degree: int, progress: Progress = unwatched) -> Assessment:
         """Fit every candidate up to a degree. The linear baseline is always among them."""
         marks = min(network.mark_count, 100)  # Enough for any degree, and keeps the cache small.
-        candidates = ladder(len(network.source), network.values, max(max_degree, 1), marks)
+        candidates = nested_candidates(
+            len(network.source), network.values, max(max_degree, 1), marks
+        )
         adjustment = Adjustment.solve(network, candidates, progress=stage(progress, 0, 0.6))
         residuals, cofactors = adjustment.misfit(network, stage(progress, 0.6, 1))
         return cls(adjustment, residuals, cofactors, network.sum_of_squares(residuals).tolist())
@@ -70,7 +72,9 @@ class Assessment:
     def _leverage_in_hull(self) -> tuple[list[float], list[float]]:
         """The mean, at a mark of average weight; and the greatest, by geometry alone."""
         network, adjustment = self.network, self.adjustment
-        places = np.concatenate([network.hull.lattice(_LATTICE), network.hull.outline(_OUTLINE)], 1)
+        places = np.concatenate(
+            [network.hull.interior_points(_LATTICE), network.hull.outline(_OUTLINE)], 1
+        )
         weighted = adjustment.cofactors(places)
         plain = weighted if network.weights is None else adjustment.unweighted.cofactors(places)
         mean = weighted[:, :_LATTICE].mean(axis=1) * network.total_weight / network.mark_count

@@ -6,13 +6,13 @@ import math
 
 import numpy as np
 
-from ..arrays import lengths, median
+from ..arrays import lengths, upper_median
 from ..blunders.outlier_test import GROSS
 from ..blunders.search import FEWEST
 from ..control.repeats import first_rows
 from ..distributions import f_tail
 from ..geometry.hull import Hull
-from ..geometry.neighbours import cell_means, cells, clearance
+from ..geometry.neighbours import cell_means, cells, distance_to_nearest
 from ..wording import counted, figure, listed, sentence
 from .case import Case
 
@@ -65,9 +65,9 @@ def conflicting_repeats(case: Case) -> str | None:
     apart = lengths(residuals - residuals[:, first])
     # The usual scatter: of repeats, where there are enough to tell, and of the fit.
     repeated = apart[first != np.arange(network.size)]
-    usual = median(lengths(residuals))
+    usual = upper_median(lengths(residuals))
     if len(repeated) > 4:
-        usual = max(usual, median(repeated))
+        usual = max(usual, upper_median(repeated))
     elif fit.without_blunders is None and network.size < 10:
         usual /= GROSS / 2
     rows = np.flatnonzero(apart > max(GROSS * 0.7 * usual, 10 * network.rounding))
@@ -85,7 +85,7 @@ def large_errors(case: Case) -> str | None:
         return None
     sizes = lengths(fit.points.residuals[network.rows].T) * np.sqrt(network.weight)
     usual = max(
-        median(sizes) * 1.5 ** (network.values == 1),
+        upper_median(sizes) * 1.5 ** (network.values == 1),
         10 * network.rounding * network.usual_weight**0.5,
     )
     large = np.flatnonzero(sizes > GROSS * usual)
@@ -128,9 +128,9 @@ def gaps(case: Case) -> str | None:
     source = network.source
     if network.size > 1000:
         source = cell_means(cells(source, 32), source)[0]
-    places = hull.lattice(256)
+    places = hull.interior_points(256)
     stretch = np.array([[network.aspect], [1]])[: len(source)]
-    distances = clearance(places * stretch, source * stretch)
+    distances = distance_to_nearest(places * stretch, source * stretch)
     if isinstance(hull, Hull):
         side = math.sqrt(hull.area * network.aspect)
         spacing = max(side / math.sqrt(network.mark_count), hull.size / network.mark_count)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..accuracy.check import Check
 from ..accuracy.error_field import ErrorField, has_error_field
-from ..accuracy.residuals import Points
+from ..accuracy.residuals import PointStatistics
 from ..blunders.causes import Blunder
 from ..control.control import Control
 from ..errors import ShiftFitError
@@ -41,7 +41,7 @@ class Fit:
     options: Options
     control: Control
     scores: tuple[Score, ...]
-    points: Points
+    points: PointStatistics
     blunders: tuple[Blunder, ...]
     with_blunders: Summary | None
     without_blunders: Summary | None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..accuracy.check import misfit
-from ..accuracy.residuals import Points, reliability
+from ..accuracy.residuals import PointStatistics, reliability
 from ..arrays import Floats, Indices, lengths
 from ..control.control import Control, Role, Roles
 from ..estimators.candidates import Candidate
@@ -90,7 +90,9 @@ class Solution:
             control_is_complete=complete,
         )
 
-    def points(self, model: Model, control: Control, roles: Roles, blunders: Indices) -> Points:
+    def points(
+        self, model: Model, control: Control, roles: Roles, blunders: Indices
+    ) -> PointStatistics:
         """The figures of every input row, in the fit or not."""
         network = self.selection.assessment.network
         columns = np.array([*self.residuals, *self.left_out, self.redundancy, *self._tests()])
@@ -103,7 +105,7 @@ class Solution:
         flagged[blunders] = True
         residuals, loo = columns[: network.values].T, columns[network.values : -3].T
         redundancy, w_test, mdb = columns[-3:]
-        return Points(roles, residuals, loo, redundancy, w_test, mdb, flagged)
+        return PointStatistics(roles, residuals, loo, redundancy, w_test, mdb, flagged)
 
     def _tests(self) -> tuple[Floats, Floats]:
         network, redundancy = self.selection.assessment.network, self.redundancy

@@ -104,7 +104,7 @@ class Hull:
         """In squared source units."""
         return float(self._fan[2][-1])
 
-    def lattice(self, count: int) -> Floats:
+    def interior_points(self, count: int) -> Floats:
         """`count` points spread evenly over the inside, however thin or oblique it is."""
         centre, spokes, swept = self._fan
         around, outwards = _even_sequence(count)
@@ -176,7 +176,7 @@ class Hull:
 
 
 @dataclass(frozen=True, eq=False)
-class Span:
+class Interval:
     """The range of a curve's x: a hull on one axis. `vertices` is [[least, greatest]]."""
 
     vertices: Floats
@@ -199,7 +199,7 @@ class Span:
         """The distance past an end that still counts as on it."""
         return _rounding(self.vertices)
 
-    def lattice(self, count: int) -> Floats:
+    def interior_points(self, count: int) -> Floats:
         """`count` evenly spread values."""
         return self.vertices[:, :1] + self.size * _even_sequence(count)[0]
 
@@ -216,13 +216,13 @@ class Span:
         return points - points.clip(*self.vertices[0])
 
 
-Area = Union[Hull, Span]
+Area = Union[Hull, Interval]
 
 
 def area_around(points: Floats) -> Area:
     """The hull of points on two axes, or the span of points on one."""
     if len(points) == 1:
-        return Span(np.array([[points.min(), points.max()]]))
+        return Interval(np.array([[points.min(), points.max()]]))
     return Hull.around(points)
 
 

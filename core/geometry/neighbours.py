@@ -66,7 +66,7 @@ def nearest(
     return found, np.sqrt(distances)
 
 
-def clearance(places: Floats, points: Floats) -> Floats:
+def distance_to_nearest(places: Floats, points: Floats) -> Floats:
     """The distance from each of `places` to the nearest of `points`."""
     centre = points.mean(axis=1, keepdims=True)
     places, points = places - centre, points - centre
@@ -94,14 +94,14 @@ def cell_means(cell: Indices, values: Floats) -> tuple[Floats, Indices]:
     return sums / counts[occupied], counts[occupied]
 
 
-def along_a_slant(points: Floats) -> Floats:
+def sort_key(points: Floats) -> Floats:
     """One number a point, which different points hardly ever share, even on a regular grid."""
     return points[0] + 0.7548776662466927 * points[-1]
 
 
 def sample(points: Floats, most: int) -> Indices:
     """At most `most` rows, evenly taken in the order of position."""
-    order = np.argsort(along_a_slant(points))
+    order = np.argsort(sort_key(points))
     if len(order) <= most:
         return order
     return order[np.linspace(0, len(order) - 1, most).astype(np.intp)]

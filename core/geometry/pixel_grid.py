@@ -12,7 +12,7 @@ from ..errors import ShiftFitError
 
 
 @dataclass(frozen=True)
-class Grid:
+class PixelGrid:
     """`transform` is GDAL's geotransform. Pixel coordinates count from the outer corner."""
 
     transform: tuple[float, ...]
@@ -20,7 +20,7 @@ class Grid:
     height: int
 
     @classmethod
-    def covering(cls, points: Floats, size: float, most_pixels: float) -> Grid:
+    def covering(cls, points: Floats, size: float, most_pixels: float) -> PixelGrid:
         """The north-up grid of square pixels that holds all the points."""
         low, high = points.min(axis=1), points.max(axis=1)
         width, height = (
@@ -62,8 +62,8 @@ class Grid:
         columns, rows = np.meshgrid(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
         return self.to_ground(np.array([columns.ravel(), rows.ravel()]))
 
-    def window(self, columns: slice, rows: slice) -> Grid:
+    def window(self, columns: slice, rows: slice) -> PixelGrid:
         """A part of the grid."""
         x, y = self.to_ground(np.array([[columns.start], [rows.start]]))[:, 0].tolist()
         _, a, b, _, c, d = self.transform
-        return Grid((x, a, b, y, c, d), columns.stop - columns.start, rows.stop - rows.start)
+        return PixelGrid((x, a, b, y, c, d), columns.stop - columns.start, rows.stop - rows.start)

@@ -14,7 +14,7 @@ _MOST_PAIRS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class RadiusIndex:
     """A grid whose cells list the marks that may reach into them."""
 
     marks: Floats
@@ -25,7 +25,7 @@ class Reach:
     members: Indices
 
     @classmethod
-    def of(cls, marks: Floats, radii: Floats) -> Reach:
+    def of(cls, marks: Floats, radii: Floats) -> RadiusIndex:
         """Index (2, n) marks, each with its radius."""
         corner = (marks - radii).min(axis=1, keepdims=True)
         cell_size = ((marks + radii).max(axis=1, keepdims=True) - corner) / _SIDE

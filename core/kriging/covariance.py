@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Indices, lengths, median, qr_triangle, squares
+from ..arrays import Floats, Indices, lengths, qr_triangle, squares, upper_median
 from ..geometry.neighbours import sample, squared_distances, tiles
 from ..progress import Progress
 
@@ -126,7 +126,7 @@ class _Spectrum:
         covariance = replace(self.covariance, noise=noise)
         error = float(np.concatenate(errors).mean())
         own, white_noise = (next(self.deviance(level, values, [terms])) for level in (noise, 1e9))
-        variance = 1 / median(np.concatenate(precisions))
+        variance = 1 / upper_median(np.concatenate(precisions))
         return Estimate(covariance, error, variance, values * (white_noise - own))
 
 

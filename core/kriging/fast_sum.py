@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..geometry.radius_index import Reach
+from ..geometry.radius_index import RadiusIndex
 from .covariance import Covariance
 
 _CAP_ORDER = 4
@@ -48,13 +48,13 @@ class _Cap:
 
 
 @dataclass(frozen=True, eq=False)
-class Lattice:
+class TabulatedSum:
     """`nodes` is (values, columns, rows), `spacing` apart from `corner`."""
 
     covariance: Covariance
     coefficients: Floats
     cap: _Cap
-    reach: Reach
+    reach: RadiusIndex
     corner: Floats
     spacing: float
     nodes: Floats
@@ -62,7 +62,7 @@ class Lattice:
     @classmethod
     def of(
         cls, covariance: Covariance, marks: Floats, coefficients: Floats, side: int, cap_cells: int
-    ) -> Lattice:
+    ) -> TabulatedSum:
         """Tabulate with `side` cells along the longer side."""
         extent = np.ptp(marks, axis=1)
         margin = _MARGIN * extent.max()
@@ -88,7 +88,7 @@ class Lattice:
             spread = np.bincount(places, (across[:, None] * along * row).ravel(), table.size)
             summed = np.fft.irfft2(np.fft.rfft2(spread.reshape(shape), padded) * response)
             table[:] = summed[: shape[0], : shape[1]]
-        reach = Reach.of(marks, np.full(marks.shape[1], cap.radius))
+        reach = RadiusIndex.of(marks, np.full(marks.shape[1], cap.radius))
         return cls(covariance, coefficients, cap, reach, corner, spacing, nodes)
 
     def share(self, points: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .numerals import is_number
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that starts like a formula and is not a number."""
     risky = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not is_number(text)
     return f"'{text}" if risky else text

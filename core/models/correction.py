@@ -11,9 +11,9 @@ import numpy as np
 from ..arrays import Floats, blocks, lengths, read_only
 from ..geometry.hull import Hull
 from ..geometry.neighbours import nearest
-from ..geometry.radius_index import Reach
+from ..geometry.radius_index import RadiusIndex
 from ..kriging.covariance import Covariance
-from ..kriging.fast_sum import Lattice
+from ..kriging.fast_sum import TabulatedSum
 
 _FEW_MARKS = 24  # Up to here the full sum is as fast as the lattice.
 _FINEST = 1024
@@ -61,9 +61,9 @@ class Correction:
         return self.flatten(self.positions)
 
     @cached_property
-    def _bumps(self) -> Reach:
+    def _bumps(self) -> RadiusIndex:
         distances = nearest(self.marks, np.arange(len(self.weights)), 1, exact=True)[1]
-        return Reach.of(self.marks, distances[:, 0])
+        return RadiusIndex.of(self.marks, distances[:, 0])
 
     def __call__(self, points: Floats) -> Floats:
         """The correction, (values, n). A point's result does not depend on the other points."""
@@ -102,7 +102,7 @@ class Correction:
         return total
 
     @cached_property
-    def _shortcut(self) -> tuple[Lattice | None, Floats]:
+    def _shortcut(self) -> tuple[TabulatedSum | None, Floats]:
         """The coarsest lattice that is verified against the full sum, and its remainders.
 
         It depends on the model alone, so a vertex moves alike in every layer and run. The lattice's
@@ -115,7 +115,7 @@ class Correction:
         side = max(side, _FINEST // 8)
         at_marks = self._sum(marks)
         for cells, cap_cells in ((side, 6), (min(2 * side, _FINEST), 10), (_FINEST, 24)):
-            lattice = Lattice.of(self.covariance, marks, self.coefficients, cells, cap_cells)
+            lattice = TabulatedSum.of(self.covariance, marks, self.coefficients, cells, cap_cells)
             probes = self._probes(lattice.cap.radius)
             probes = probes[:, lattice.share(probes) > 0]
             gaps = at_marks - lattice(marks)
@@ -130,4 +130,4 @@ class Correction:
         turns = np.arange(24) * 2.4
         spiral = np.array([np.cos(turns), np.sin(turns)]) * np.linspace(0.1, 1.4, 24) * cap_radius
         around = (heaviest[:, :, None] + spiral[:, None]).reshape(2, -1)
-        return np.concatenate([Hull.around(self.marks).lattice(1000), around], axis=1)
+        return np.concatenate([Hull.around(self.marks).interior_points(1000), around], axis=1)

@@ -16,7 +16,7 @@ from ..control.control import Control, Role
 from ..control.frame import Frame, Frames
 from ..errors import ShiftFitError
 from ..files import write_text
-from ..geometry.hull import Area, Hull, Span
+from ..geometry.hull import Area, Hull, Interval
 from ..geometry.polynomial import Basis, Polynomial, term_count
 from ..kriging.covariance import SMOOTHNESS, Covariance
 from ..options import MAX_DEGREE
@@ -212,7 +212,7 @@ def _frame(section: Json) -> Frame:
 
 def _area(vertices: Floats) -> Area:
     _require(vertices.shape[1] > len(vertices), "the hull has too few vertices")
-    return Hull(vertices) if len(vertices) == 2 else Span(vertices)
+    return Hull(vertices) if len(vertices) == 2 else Interval(vertices)
 
 
 def _control(section: Json, axes: int, values: int, frames: Frames) -> Control:

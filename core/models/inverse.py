@@ -81,7 +81,7 @@ class Inverse:
 
     @cached_property
     def _seeds(self) -> tuple[Floats, Floats]:
-        seeds = np.concatenate([self._area.lattice(_SEEDS), self._area.vertices], axis=1)
+        seeds = np.concatenate([self._area.interior_points(_SEEDS), self._area.vertices], axis=1)
         return seeds, self.model.formula(seeds)
 
     @cached_property
@@ -166,7 +166,9 @@ class Inverse:
         area, correction = self._area, self.model.correction
         if self.model.trend.degree < 2 and not correction:
             return []
-        probes = np.concatenate([area.lattice(_PROBES), area.outline(_PROBES // 10)], axis=1)
+        probes = np.concatenate(
+            [area.interior_points(_PROBES), area.outline(_PROBES // 10)], axis=1
+        )
         reach = np.full(probes.shape[1], max((area.area / _PROBES) ** 0.5, area.size / _PROBES))
         if correction:
             # Close marks with different shifts can fold a patch far smaller than the probes' gaps.

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from ..errors import ShiftFitError
-from ..estimators.candidates import HELMERT, Candidate, ladder
+from ..estimators.candidates import HELMERT, Candidate, nested_candidates
 from ..estimators.nested import Assessment
 from ..options import Options
 from ..progress import Progress, unwatched
@@ -171,7 +171,7 @@ def _misfit_in_kind(evidence: Evidence, index: int, wanted: list[int]) -> str | 
 
 def _nothing_to_fit(assessment: Assessment, options: Options) -> ShiftFitError:
     network = assessment.network
-    every = ladder(len(network.source), network.values, options.max_degree, 100)
+    every = nested_candidates(len(network.source), network.values, options.max_degree, 100)
     simplest = next((c for c in every if _is_wanted(c, options)), None)
     if simplest is None:
         return ShiftFitError(

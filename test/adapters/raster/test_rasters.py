@@ -5,7 +5,7 @@ from qgis.core import QgsProcessingException
 
 from shiftfit.core import ErrorField, fit_transformation
 from shiftfit.core.geometry.hull import distance_outside
-from shiftfit.core.geometry.pixel_grid import Grid
+from shiftfit.core.geometry.pixel_grid import PixelGrid
 from support.layers import MEMORY, Log, frames, run, saved, vertices
 from support.truth import ORIGIN, control, exact_model, height, height_model, rippled
 
@@ -47,7 +47,7 @@ def warp(source, model, **parameters):
 
 
 def grid_of(dataset):
-    return Grid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
+    return PixelGrid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
 
 
 def valid(dataset):
@@ -64,7 +64,7 @@ def scan_model(degree, **keywords):
 
 @pytest.mark.parametrize("degree", [1, 3, 5])
 def test_a_scan_is_warped_within_a_fiftieth_of_a_pixel_and_not_clipped(degree, tmp_path):
-    model, grid = scan_model(degree), Grid((0, 1, 0, 0, 0, -1), 1300, 1100)
+    model, grid = scan_model(degree), PixelGrid((0, 1, 0, 0, 0, -1), 1300, 1100)
     output = warp(
         write(tmp_path / "in.tif", grid.centres().reshape(2, 1100, 1300)), model, RESAMPLING=1
     )
@@ -92,7 +92,7 @@ def test_a_georeferenced_raster_follows_the_model(correction, outside, inverse, 
         correction=correction,
         frames=frames(),
     ).model
-    grid = Grid((ORIGIN[0] + 500, 1.5, 0.2, ORIGIN[1] + 900, 0.2, -1.5), 500, 400)
+    grid = PixelGrid((ORIGIN[0] + 500, 1.5, 0.2, ORIGIN[1] + 900, 0.2, -1.5), 500, 400)
     raster = write(
         tmp_path / "in.tif",
         grid.centres().reshape(2, 400, 500),
@@ -118,7 +118,7 @@ def test_a_georeferenced_raster_follows_the_model(correction, outside, inverse, 
 
 @pytest.mark.parametrize("resolution", [20, 40, 90])
 def test_overviews_do_not_displace_a_coarser_output(resolution, tmp_path):
-    model, grid = exact_model(), Grid(WITHIN, 100, 100)
+    model, grid = exact_model(), PixelGrid(WITHIN, 100, 100)
     raster = write(tmp_path / "in.tif", grid.centres().reshape(2, 100, 100), WITHIN)
     plain = warp(raster, model, RESAMPLING=1, RESOLUTION=resolution).ReadAsArray()
     gdal.Open(str(raster), gdal.GA_Update).BuildOverviews("AVERAGE", [2, 4, 8])
@@ -188,7 +188,7 @@ def test_no_pixel_at_the_edge_of_nodata_takes_its_neighbours_value(tmp_path):
     side, turn = 1700, np.array([[0.82, 0.57], [-0.57, 0.82]])
     source = control()[0]
     model = fit_transformation(source, (source - ORIGIN) @ turn + ORIGIN).model
-    grid = Grid((ORIGIN[0] + 100, 800 / side, 0, ORIGIN[1] + 900, 0, -800 / side), side, side)
+    grid = PixelGrid((ORIGIN[0] + 100, 800 / side, 0, ORIGIN[1] + 900, 0, -800 / side), side, side)
     pixels = (np.indices((side, side)) // 20).sum(axis=0).astype(np.uint8)[None] % 2
     raster = write(
         tmp_path / "in.tif",

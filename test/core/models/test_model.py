@@ -28,7 +28,7 @@ def test_hull_and_distances_agree_with_shapely(seed, count, width):
     expected = [peer.distance(Point(place)) for place in places]
     assert distance_outside(hull, places.T) == pytest.approx(expected, abs=1e-6)
     assert not distance_outside(
-        hull, np.hstack([points.T, hull.outline(99), hull.lattice(99)])
+        hull, np.hstack([points.T, hull.outline(99), hull.interior_points(99)])
     ).any()
 
 
