@@ -46,9 +46,14 @@ def provenance(run: Run, read: LayerControl) -> dict[str, str]:
     return lines
 
 
+def import_lines(run: Run) -> dict[str, str]:
+    """The files that an import read, with their checksums, and the command that redoes it."""
+    return {**_files(run), "Import command": _command(run, {"OUTPUT": _IMPORTED})}
+
+
 def import_record(run: Run, pairs: Pairs, roles: Sequence[str]) -> str:
     """How a run made a layer of pairs, and a checksum that shows whether it was edited since."""
-    lines = {**_files(run), "Import command": _command(run, {"OUTPUT": _IMPORTED})}
+    lines = import_lines(run)
     return json.dumps([_checksum(pairs.source, pairs.target, pairs.sigma, roles), lines])
 
 
