@@ -15,7 +15,7 @@ MAX_SUGGESTIONS = 200
 
 # Processing models store a choice by its position: only ever append.
 CRITERIA = ("auto", "holdout", "kfold", "loo", "variance", "ftest", "aicc", "bic")
-KINDS = ("auto", "shift", "rigid", "helmert", "polynomial")
+KINDS = ("auto", "shift", "rigid", "helmert", "polynomial", "conformal", "projective")
 BLUNDERS = ("exclude", "flag")
 CORRECTIONS = ("none", "auto", "smooth", "exact")
 OUTSIDE = ("stop", "skip", "fallback", "extrapolate")
@@ -26,6 +26,9 @@ EXPORT_FORMATS = {
     "postgis": "PostGIS SQL",
     "csv": "coefficients CSV",
     "points": "QGIS .points",
+    "ntv2": "NTv2 grid",
+    "geotiff": "GeoTIFF grid",
+    "gtx": "GTX grid",
 }
 
 
@@ -63,6 +66,8 @@ class Options:
     tolerance: float | None = None
     blunders: str = "exclude"
     correction: str = "none"
+    max_residual: float | None = None
+    relative: bool = False
 
     def __post_init__(self) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
@@ -78,6 +83,8 @@ class Options:
         require_number("max_condition", self.max_condition, 1)
         if self.tolerance is not None:
             require_number("tolerance", self.tolerance)
+        if self.max_residual is not None:
+            require_number("max_residual", self.max_residual)
         if self.min_degree > self.max_degree:
             raise ShiftFitError(
                 f"min_degree ({self.min_degree}) exceeds max_degree ({self.max_degree}). "

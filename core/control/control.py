@@ -131,6 +131,29 @@ class Control:
         source, target = self.source[:, rows], self.target[:, rows]
         return Control(source, target, roles[rows], ids, sigma, self.frames)
 
+    def switched(self, off_ids: Iterable[object] = (), check_ids: Iterable[object] = ()) -> Control:
+        """The same control with the rows of some ids switched off, or made check points."""
+        off, check = ({str(name).strip() for name in names} for names in (off_ids, check_ids))
+        if not off and not check:
+            return self
+        if off & check:
+            raise ShiftFitError(
+                f"OFF_IDS and CHECK_IDS both name {listed(sorted(off & check))}. "
+                "Name each point in only one of them."
+            )
+        ids, roles = [self.id(row).strip() for row in range(self.size)], self.roles.copy()
+        for parameter, names, role in (
+            ("OFF_IDS", off, Role.off),
+            ("CHECK_IDS", check, Role.check),
+        ):
+            if unknown := sorted(names.difference(ids)):
+                raise ShiftFitError(
+                    f"{parameter} names {listed(unknown)}, but the control has no such id. Its "
+                    f"ids are {self.listed(range(self.size))}. Separate ids with commas."
+                )
+            roles[np.array([name in names for name in ids]) & (roles != Role.incomplete)] = role
+        return replace(self, roles=roles)
+
     def rows(self, role: Role) -> Indices:
         """The rows that have a role."""
         return np.flatnonzero(self.roles == int(role))
