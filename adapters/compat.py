@@ -1,9 +1,10 @@
-"""What differs between QGIS versions, and between Qt 5 and Qt 6."""
+"""What differs between QGIS versions, between GDAL versions, and between Qt 5 and Qt 6."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from osgeo import gdal, ogr
 from qgis.core import Qgis, QgsField
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
@@ -27,6 +28,27 @@ else:
 
 WRITES_JSON = Qgis.QGIS_VERSION_INT >= 34000
 """Whether QGIS can write a JSON field to a GeoPackage."""
+
+_GDAL = int(gdal.VersionInfo())
+
+FLATGEOBUF_KEEPS_NULL = _GDAL >= 3_080_000
+"""Whether GDAL writes a feature without geometry to a FlatGeobuf file."""
+
+WRITES_ARROW = _GDAL >= 3_080_000
+"""Whether GDAL can write a batch of Arrow columns."""
+
+ARROW_KEEPS_TIME_ZONES = _GDAL >= 3_110_000
+"""Whether a time keeps its zone in an Arrow batch."""
+
+
+def is_generated(field: ogr.FieldDefn) -> bool:
+    """Whether a database computes a field. GDAL tells from 3.11."""
+    return bool(hasattr(field, "IsGenerated") and field.IsGenerated())
+
+
+def close_dataset(dataset: gdal.Dataset) -> int | None:
+    """Close a dataset that others still refer to. GDAL gives an error code from 3.8."""
+    return dataset.Close() if hasattr(dataset, "Close") else dataset.__swig_destroy__(dataset)
 
 
 def is_nested(field: QgsField) -> bool:

@@ -1,15 +1,186 @@
-"""Reading the features of a layer."""
+"""Snapshots of input layers, which stay usable in any thread after the layer itself is gone."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from osgeo import gdal
-from qgis.core import QgsFeature
+from qgis.core import (
+    QgsFeature,
+    QgsFeatureIterator,
+    QgsFeatureRequest,
+    QgsFields,
+    QgsLayerMetadata,
+    QgsMapLayerStyle,
+    QgsProviderRegistry,
+    QgsRasterLayer,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
 
+from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
+from .crs import frame_of
 from .gdal_calls import captured_messages
+from .lasting_thread import in_lasting_thread
+from .storage.location import FileLocation
+
+
+@dataclass(frozen=True, eq=False)
+class VectorSource:
+    """A vector layer as it was when the run began, with its selection, filter and unsaved edits.
+
+    `key` is the field that is the layer's sole primary key, if one is. `style` is QML text, and
+    `properties` are the layer's custom properties. `is_whole_file` says that GDAL, given only
+    `location`, reads the same features.
+    """
+
+    name: str
+    fields: QgsFields
+    geometry_type: Any
+    frame: Frame
+    count: int
+    provider: str
+    uri: str
+    storage: str
+    encoding: str
+    location: FileLocation | None
+    is_narrowed: bool
+    is_modified: bool
+    is_whole_file: bool
+    key: str | None
+    style: str
+    metadata: QgsLayerMetadata
+    properties: Mapping[str, Any]
+    _features: QgsVectorLayerFeatureSource
+    _request: QgsFeatureRequest
+
+    @classmethod
+    def of(cls, layer: QgsVectorLayer, only: QgsFeatureRequest | None = None) -> VectorSource:
+        """The snapshot of a layer, or of `only` some features. Call it in the layer's thread."""
+        provider, keys, style = (
+            layer.dataProvider(),
+            layer.primaryKeyAttributes(),
+            QgsMapLayerStyle(),
+        )
+        style.readFromLayer(layer)
+        location = FileLocation.of_layer(layer.providerType(), layer.source())
+        return cls(
+            name=layer.name(),
+            fields=QgsFields(layer.fields()),
+            geometry_type=layer.wkbType(),
+            frame=frame_of(layer.crs()),
+            count=layer.featureCount() if only is None else _count(layer, only),
+            provider=layer.providerType(),
+            uri=layer.source(),
+            storage=provider.storageType(),
+            encoding=provider.encoding(),
+            location=location,
+            is_narrowed=only is not None,
+            is_modified=layer.isModified(),
+            is_whole_file=only is None and _is_whole_file(layer, location),
+            key=layer.fields().at(keys[0]).name() if len(keys) == 1 else None,
+            style=style.xmlData(),
+            metadata=QgsLayerMetadata(layer.metadata()),
+            properties={key: layer.customProperty(key) for key in layer.customPropertyKeys()},
+            _features=QgsVectorLayerFeatureSource(layer),
+            _request=QgsFeatureRequest() if only is None else only,
+        )
+
+    @classmethod
+    def open(cls, location: FileLocation) -> VectorSource:
+        """The snapshot of a layer in a file, with its default style. Call it in any thread."""
+
+        def snapshot() -> VectorSource:
+            options = QgsVectorLayer.LayerOptions()
+            options.skipCrsValidation = True
+            name = location.layer or location.path.stem
+            layer = QgsVectorLayer(location.uri, name, "ogr", options)
+            if not layer.isValid():
+                raise ShiftFitError(f"{location.uri} does not open as a vector layer. Check it.")
+            return cls.of(layer)
+
+        return in_lasting_thread(snapshot)
+
+    @contextmanager
+    def features(self, ids: list[int] | None = None) -> Iterator[QgsFeatureIterator]:
+        """Every feature, or those with `ids`, valid or not. An open iterator hangs qgis_process."""
+        request = QgsFeatureRequest(self._request)
+        if ids is not None:
+            request.setFilterFids(ids)
+        if self.is_narrowed and self.provider != "ogr":
+            # Only files give a selection in the layer's order. Unsaved features count down from 0.
+            request.addOrderBy("$id < 0").addOrderBy("abs($id)")
+        iterator = self._features.getFeatures(request)
+        try:
+            yield iterator
+        finally:
+            iterator.close()
+
+
+def _count(layer: QgsVectorLayer, only: QgsFeatureRequest) -> int:
+    """The number of features that a request gives; -1 for an expression, which must be run."""
+    kinds = QgsFeatureRequest.FilterType
+    if only.filterType() == kinds.FilterExpression:
+        return -1
+    count = (
+        len(only.filterFids()) if only.filterType() == kinds.FilterFids else layer.featureCount()
+    )
+    return int(count if only.limit() < 0 else min(count, only.limit()))
+
+
+def _is_whole_file(layer: QgsVectorLayer, location: FileLocation | None) -> bool:
+    if layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
+        return False
+    parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
+    has_options = any(parts[key] for key in parts.keys() - {"path", "layerName", "layerId"})
+    return not has_options and location is not None and location.path.is_file()
+
+
+@dataclass(frozen=True)
+class RasterSource:
+    """A raster layer as it was when the run began. GDAL opens `uri`, if it is the provider."""
+
+    uri: str
+    frame: Frame = field(default_factory=Frame)
+    name: str = ""
+    provider: str = "gdal"
+    has_user_nodata: bool = False
+
+    @classmethod
+    def of(cls, layer: QgsRasterLayer) -> RasterSource:
+        """The snapshot of a layer. Call it in the layer's thread."""
+        has_user_nodata = bool(layer.dataProvider().userNoDataValues(1))
+        return cls(
+            layer.source(),
+            frame_of(layer.crs()),
+            layer.name(),
+            layer.providerType(),
+            has_user_nodata,
+        )
+
+    @classmethod
+    def open(cls, location: FileLocation) -> RasterSource:
+        """The snapshot of a raster file. Call it in any thread."""
+
+        def snapshot() -> RasterSource:
+            options = QgsRasterLayer.LayerOptions(False)
+            options.skipCrsValidation = True
+            layer = QgsRasterLayer(str(location.path), location.path.stem, "gdal", options)
+            if not layer.isValid():
+                raise ShiftFitError(f"{location.path} does not open as a raster. Check it.")
+            return cls.of(layer)
+
+        return in_lasting_thread(snapshot)
+
+    @property
+    def location(self) -> FileLocation | None:
+        """The file, if the raster is one."""
+        return FileLocation.of_layer(self.provider, self.uri)
 
 
 def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:

@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from .check_model import CheckModel
-from .error_map import ErrorMap
-from .export import Export
-from .fit_curve import FitCurve
-from .fit_surface import FitSurface
-from .fit_transformation import FitTransformation
-from .framework.base import ROOT
-from .import_control import ImportControl
-from .install_samples import InstallSamples
-from .match_control import MatchControl
-from .transform_raster import TransformRaster
-from .transform_vector import TransformVector
+from .framework.base import ROOT, Algorithm
 
-ALGORITHMS = (
-    ImportControl,
-    MatchControl,
-    FitTransformation,
-    FitSurface,
-    FitCurve,
-    CheckModel,
-    ErrorMap,
-    TransformVector,
-    TransformRaster,
-    Export,
-    InstallSamples,
-)
+_GROUPS = ("Control", "Fit", "Check", "Apply")  # In the order of a job.
+
+
+def _algorithms() -> list[type[Algorithm]]:
+    """The algorithm of each module in this folder."""
+    names = (module.name for module in iter_modules([str(ROOT / "algorithms")]))
+    modules = [import_module(f".{name}", __package__) for name in names if name != "provider"]
+    found = {
+        member
+        for module in modules
+        for member in vars(module).values()
+        if isinstance(member, type) and issubclass(member, Algorithm) and hasattr(member, "ID")
+    }
+    return sorted(found, key=lambda algorithm: (_GROUPS.index(algorithm.GROUP), algorithm.ID))
+
+
+ALGORITHMS = _algorithms()
 
 
 class ShiftFitProvider(QgsProcessingProvider):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from osgeo import gdal
-from qgis.core import QgsDataSourceUri
+from qgis.core import QgsDataSourceUri, QgsProviderRegistry
 
 from ...core.errors import ShiftFitError
 from ..gdal_calls import gdal_errors_as, require_result, selected
@@ -40,6 +40,19 @@ class FileLocation:
             return None
         path, _, layer = text.partition("|layername=")
         return cls(Path(path), layer or None)
+
+    @classmethod
+    def of_layer(cls, provider: str, uri: str) -> FileLocation | None:
+        """The file that a layer reads, if it reads one."""
+        parts = QgsProviderRegistry.instance().decodeUri(provider, uri)
+        if not parts.get("path"):
+            return None
+        return cls(Path(parts["path"]), parts.get("layerName") or None)
+
+    @property
+    def uri(self) -> str:
+        """As QGIS opens it."""
+        return f"{self.path}|layername={self.layer}" if self.layer else str(self.path)
 
     @property
     def suffix(self) -> str:

@@ -117,9 +117,8 @@ class Algorithm(QgsProcessingAlgorithm):
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
         run, self._finished = self._finished, None
-        if run and run.outputs.styles:
-            from ...adapters.layers.styles import apply_style
+        if run:
+            from ...adapters.layers.loading import present
 
-            for name, style in run.outputs.styles.items():
-                apply_style(run.outputs.results[name], style, context)
+            present(run.outputs.results, run.outputs.styles, run.outputs.group, context)
         return {}

@@ -20,6 +20,7 @@ from qgis.core import (
 )
 
 from ...adapters.crs import crs_of
+from ...adapters.storage.destination import Destination
 from ...adapters.storage.file_sinks import sink_class
 from ...adapters.storage.location import (
     SIGNATURE,
@@ -47,6 +48,8 @@ class Outputs:
         self._files: dict[str, Staged] = {}
         self._providers: dict[str, str] = {}
         self._sinks: dict[str, Sink] = {}
+        self._destinations: dict[str, Destination] = {}
+        self.group: str | None = None
         self.results: dict[str, str] = {}
         self.styles: dict[str, Style] = {}
 
@@ -64,6 +67,13 @@ class Outputs:
                 self._commit()
         finally:
             self._discard()
+
+    def destination(self, name: str) -> Destination | None:
+        """Where to write a layer, if it is wanted."""
+        if self.wanted(name) and name not in self._destinations:
+            is_memory = self._providers.get(name, "").startswith("memory:")
+            self._destinations[name] = Destination(name, self._files.get(name), is_memory)
+        return self._destinations.get(name)
 
     def wanted(self, name: str) -> bool:
         """Whether the user asked for an output."""
@@ -191,6 +201,20 @@ class Outputs:
         return place
 
     def _commit(self) -> None:
+        for name, destination in self._destinations.items():
+            if destination.style:
+                self.styles[name] = destination.style
+            if destination.is_memory and destination.layer is not None:
+                self._run.context.temporaryLayerStore().addMapLayer(destination.layer)
+                self.results[name] = destination.layer.id()
+                self._load_later(name)
+            elif (layer := destination.layer) is not None:
+                sink = ProviderSink(self._run, name, layer.fields(), layer.wkbType(), layer.crs())
+                sink.add(list(layer.getFeatures()))
+                self._sinks[name] = sink
+            elif destination.staged and name not in self._files:
+                self.results[name] = str(destination.staged.path)
+                self._load_later(name)
         for name, sink in self._sinks.items():
             if identifier := sink.finish():
                 self.results[name] = identifier

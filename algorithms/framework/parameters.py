@@ -15,6 +15,7 @@ from qgis.core import (
     QgsProcessingParameterField,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
+    QgsProcessingParameterFolderDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterString,
@@ -107,6 +108,12 @@ def file(
     return helped(parameter, help_text)
 
 
+def folder(name: str, label: str, help_text: str) -> Parameter:
+    """A folder to read."""
+    behaviour = QgsProcessingParameterFile.Behavior.Folder
+    return helped(QgsProcessingParameterFile(name, label, behaviour), help_text)
+
+
 def model() -> Parameter:
     """The model to use."""
     return file("MODEL", "Model file", "The model file that a fit wrote.", files=MODEL_FILES)
@@ -126,6 +133,11 @@ def file_to_write(
     """A file to write."""
     parameter = QgsProcessingParameterFileDestination(name, label, files, None, optional, True)
     return helped(parameter, help_text)
+
+
+def folder_to_write(name: str, label: str, help_text: str) -> Parameter:
+    """A folder to fill."""
+    return helped(QgsProcessingParameterFolderDestination(name, label), help_text)
 
 
 def raster_to_write(label: str, help_text: str) -> Parameter:

@@ -10,7 +10,6 @@ from qgis.core import (
     QgsExpression,
     QgsMapLayer,
     QgsProcessingUtils,
-    QgsProviderRegistry,
     QgsVectorLayer,
     QgsVirtualLayerDefinition,
 )
@@ -23,16 +22,6 @@ if TYPE_CHECKING:
 
 _MOST_HOPS = 4  # Joins may run in a circle.
 _READ = "shiftfit_files_read"
-
-
-def place_of(provider: str, source: str) -> FileLocation | None:
-    """The file that a layer reads, if it reads one."""
-    parts = QgsProviderRegistry.instance().decodeUri(provider, source)
-    return (
-        FileLocation(Path(parts["path"]), parts.get("layerName") or None)
-        if parts.get("path")
-        else None
-    )
 
 
 def input_places(run: Run) -> list[tuple[str, FileLocation]]:
@@ -54,12 +43,15 @@ def _places_behind(run: Run, layer: Any, hops: int) -> Iterator[FileLocation | N
         return
     if layer.providerType() == "virtual":
         definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode()))
-        yield from (place_of(each.provider(), each.source()) for each in definition.sourceLayers())
+        yield from (
+            FileLocation.of_layer(each.provider(), each.source())
+            for each in definition.sourceLayers()
+        )
     others = [join.joinLayer() for join in layer.vectorJoins()]
     others += [_loaded(run, dependency.layerId()) for dependency in layer.dependencies()]
     for other in others:
         if other is not None:
-            yield place_of(other.providerType(), other.source())
+            yield FileLocation.of_layer(other.providerType(), other.source())
             yield from _places_behind(run, other, hops - 1)
 
 
@@ -79,7 +71,7 @@ def _of_model(run: Run) -> Iterator[tuple[str, FileLocation | None]]:
         if context.hasVariable(f"{name}_minx"):
             layer = _loaded(run, value) if isinstance(value, str) else value
             if isinstance(layer, QgsMapLayer):
-                yield name, place_of(layer.providerType(), layer.source())
+                yield name, FileLocation.of_layer(layer.providerType(), layer.source())
         # Text may as well name an output. It is an input if a step has read it.
         elif isinstance(value, str) and value in read:
             yield name, FileLocation(Path(value))

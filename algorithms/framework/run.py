@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsExpressionContextUtils,
     QgsFeatureIterator,
     QgsFeatureRequest,
     QgsProcessingAlgorithm,
@@ -22,6 +23,7 @@ from qgis.core import (
 
 from ...adapters.compat import is_null
 from ...adapters.crs import frame_of
+from ...adapters.features import RasterSource, VectorSource
 from ...adapters.feedback import Feedback
 from ...adapters.storage.location import FileLocation
 from ...core.control.frame import Frame
@@ -29,7 +31,6 @@ from ...core.errors import ShiftFitError
 from ...core.models.file import load_model
 from ...core.models.model import Model
 from .outputs import Outputs
-from .protected_inputs import place_of
 
 
 class Run:
@@ -49,6 +50,10 @@ class Run:
 
     def _read(self, kind: str, name: str) -> Any:
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def has(self, name: str) -> bool:
+        """Whether the algorithm has a parameter."""
+        return self.algorithm.parameterDefinition(name) is not None
 
     def is_given(self, name: str) -> bool:
         """Whether the user set a parameter."""
@@ -83,6 +88,32 @@ class Run:
             raise ShiftFitError("MODEL is not given. Choose the model file that a fit wrote.")
         return load_model(self.value("MODEL"))
 
+    def vector(self, name: str = "INPUT") -> VectorSource:
+        """The snapshot of a vector layer parameter."""
+        self.source(name)
+        layer, value = self.layer(name), self.parameters[name]
+        if not self.is_narrowed(name):
+            return VectorSource.of(layer)
+        only = QgsFeatureRequest()
+        ids = set(layer.selectedFeatureIds())
+        if expression := getattr(value, "filterExpression", ""):
+            context = self.context.expressionContext()
+            context = type(context)(context)
+            context.appendScope(QgsExpressionContextUtils.layerScope(layer))
+            only.setFilterExpression(expression).setExpressionContext(context)
+            if value.selectedFeaturesOnly:
+                ids &= {feature.id() for feature in layer.getFeatures(only)}
+        if value.selectedFeaturesOnly:
+            only.setFilterFids(sorted(ids))
+        return VectorSource.of(layer, only.setLimit(value.featureLimit))
+
+    def raster(self, name: str = "INPUT") -> RasterSource:
+        """The snapshot of a raster layer parameter."""
+        layer = self.layer(name)
+        if layer is None:
+            raise ShiftFitError(f"{name} does not open as a raster. Check the path.")
+        return RasterSource.of(layer)
+
     def source(self, name: str = "INPUT") -> QgsProcessingFeatureSource:
         """The features of a layer parameter, with its selection, filter and unsaved edits."""
         source = self._sources[name] if name in self._sources else self._read("Source", name)
@@ -114,7 +145,9 @@ class Run:
         if kind == "file" and self.is_given(name):
             return FileLocation(Path(self.value(name)))
         layer = self.layer(name) if kind in ("source", "raster") else None
-        return None if layer is None else place_of(layer.providerType(), layer.source())
+        return (
+            None if layer is None else FileLocation.of_layer(layer.providerType(), layer.source())
+        )
 
     def is_narrowed(self, name: str = "INPUT") -> bool:
         """Whether a parameter takes only some of its layer's features."""

@@ -1,0 +1,28 @@
+import pytest
+from qgis.core import QgsFeatureRequest
+
+from shiftfit.adapters.features import VectorSource
+from shiftfit.adapters.storage.location import FileLocation
+from support.layers import memory_layer, save
+
+
+@pytest.fixture
+def layer():
+    return memory_layer("Point?crs=EPSG:3067&field=n:int", [(f"POINT({n} 2)", n) for n in range(5)])
+
+
+def numbers(source):
+    with source.features() as features:
+        return [feature["n"] for feature in features]
+
+
+def test_a_file_is_read_after_its_layer_is_gone(layer, tmp_path):
+    source = VectorSource.open(FileLocation(save(layer, tmp_path / "a.gpkg", "marks"), "marks"))
+    assert (source.name, source.count, source.frame.code) == ("marks", 5, "EPSG:3067")
+    assert (source.storage, source.key, source.is_whole_file) == ("GPKG", "fid", True)
+    assert numbers(source) == [0, 1, 2, 3, 4]
+
+
+def test_a_selection_comes_in_the_order_of_the_layer(layer):
+    source = VectorSource.of(layer, QgsFeatureRequest().setFilterFids([4, 2, 5]))
+    assert source.is_narrowed and source.count == 3 and numbers(source) == [1, 3, 4]
