@@ -6,6 +6,7 @@ of vertices without a stack. All cursors advance together, a header or a ring at
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,6 +49,7 @@ class Runs:
     """Runs of vertices: each ring, line, arc or point. `start` and `stride` are in bytes.
 
     `straight` runs are joined by straight edges, and have their count just before their start.
+    `ring` is 1 for the outer ring of a straight-edged polygon, -1 for its holes, and otherwise 0.
     """
 
     owner: Indices
@@ -57,6 +59,8 @@ class Runs:
     has_z: Mask
     swapped: Mask
     straight: Mask
+    ring: Indices
+    is_point: Mask
 
     def each(self, values: NDArray[Any]) -> NDArray[Any]:
         """A run's value for each of its vertices."""
@@ -75,6 +79,21 @@ class Geometries:
         """From one WKB a geometry."""
         offsets = np.cumsum([0, *map(len, parts)])
         return cls(np.frombuffer(b"".join(parts), np.uint8), offsets)
+
+    @classmethod
+    def of_points(cls, points: Floats) -> Geometries:
+        """From (2 or 3, n) coordinates. A point whose x or y is NaN has no geometry."""
+        axes, is_known = len(points), ~np.isnan(points[:2]).any(axis=0)
+        layout = np.dtype([("order", "u1"), ("code", "<u4"), ("values", "<f8", axes)])
+        records = np.ones(np.count_nonzero(is_known), layout)
+        records["code"], records["values"] = _POINT + 1000 * (axes - 2), points.T[is_known]
+        return cls(records.view(np.uint8), np.cumsum(np.r_[0, is_known * layout.itemsize]))
+
+    @classmethod
+    def of_ring(cls, ring: Floats) -> Geometries:
+        """One polygon, from its closed ring, (2, n)."""
+        header = struct.pack("<BIII", 1, _POLYGON, 1, ring.shape[1])
+        return cls.join([header + ring.T.astype("<f8").tobytes()])
 
     def split(self) -> list[bytes]:
         """To one WKB a geometry."""
@@ -108,18 +127,34 @@ class Geometries:
         return _read(self.data, "<c16", self.places, self._swapped).view("<f8").reshape(-1, 2).T
 
     def z(self) -> Floats:
-        """Every vertex's height. All must have one."""
-        return _read(self.data, "<f8", self.places + 16, self._swapped)
+        """Every vertex's height; NaN where it has none."""
+        heights, has_z = np.full(len(self.places), np.nan), self.runs.each(self.runs.has_z)
+        heights[has_z] = _read(self.data, "<f8", self.places[has_z] + 16, self._swapped[has_z])
+        return heights
 
     def with_values(self, values: Floats, first_axis: int = 0) -> Geometries:
-        """A copy in which every vertex has new x and y or, from `first_axis` 2, a new z."""
+        """A copy with new coordinates, (2 or 3, n). A vertex without a height gets none."""
         data = self.data.copy()
-        kind = "<c16" if len(values) == 2 else "<f8"
-        packed = np.stack(list(values), axis=1).astype("<f8", copy=False).view(kind)[:, 0]
-        _write(
-            data, self.places + 8 * first_axis if first_axis else self.places, packed, self._swapped
-        )
+        if not first_axis:
+            pairs = np.stack(list(values[:2]), axis=1).astype("<f8", copy=False).view("<c16")
+            _write(data, self.places, pairs[:, 0], self._swapped)
+        if len(values) != 2:
+            has_z = self.runs.each(self.runs.has_z)
+            _write(data, self.places[has_z] + 16, values[-1, has_z], self._swapped[has_z])
         return Geometries(data, self.offsets)
+
+    @property
+    def types(self) -> set[int]:
+        """The ISO codes of the geometries' types, leaving out empty ones."""
+        runs = self.runs
+        is_filled = np.zeros(len(self), bool)
+        is_filled[runs.owner[runs.count > 0]] = True
+        starts = self.offsets[:-1][is_filled]
+        codes = np.unique(_read(self.data, "<u4", starts + 1, self.data[starts] == 0)).tolist()
+        return {
+            (code & 0xFFFF) + 1000 * bool(code & _OLD_Z) + 2000 * bool(code & _OLD_M)
+            for code in codes
+        }
 
     def with_midpoints(self, vertices: Indices) -> Geometries:
         """A copy with a vertex added halfway along the edges that start at some vertices.
@@ -166,8 +201,9 @@ def _find_runs(data: Bytes, offsets: Indices) -> Runs:
     owner = np.flatnonzero(np.diff(offsets))
     cursor, end = offsets[owner], offsets[owner + 1]
     rings = np.zeros(len(owner), np.intp)  # Still to come in the polygon that a cursor is in.
-    code, swapped = rings.copy(), rings.astype(bool)
-    found: list[tuple[NDArray[Any], ...]] = [(*[owner[:0]] * 4, *[swapped[:0]] * 3)]
+    code, swapped, opens = rings.copy(), rings.astype(bool), rings.astype(bool)
+    numbers, flags = owner[:0], swapped[:0]
+    found: list[tuple[NDArray[Any], ...]] = [(*[numbers] * 4, *[flags] * 3, numbers, flags)]
     while len(owner):
         fresh = rings == 0
         at = cursor[fresh]
@@ -188,7 +224,8 @@ def _find_runs(data: Bytes, offsets: Indices) -> Runs:
             stride += _HEADER * cloud
         straight = ~fresh | (kind == _LINE)
         is_run = straight | single | cloud | (kind == _ARC)
-        run = (owner, cursor + _HEADER * cloud, count, stride, has_z, swapped, straight)
+        start, ring = cursor + _HEADER * cloud, np.where(fresh, 0, np.where(opens, 1, -1))
+        run = (owner, start, count, stride, has_z, swapped, straight, ring, single | cloud)
         found.append(tuple(column[is_run] for column in run))
 
         cursor += count * stride * is_run
@@ -197,7 +234,7 @@ def _find_runs(data: Bytes, offsets: Indices) -> Runs:
         if (cursor > end).any() or ((kind < _POINT) | (kind > _TRIANGLE)).any():
             raise _corrupt()
         going = cursor < end
-        owner, cursor, end, rings, code, swapped = (
-            column[going] for column in (owner, cursor, end, rings, code, swapped)
+        owner, cursor, end, rings, code, swapped, opens = (
+            column[going] for column in (owner, cursor, end, rings, code, swapped, opens)
         )
     return Runs(*map(np.concatenate, zip(*found)))
