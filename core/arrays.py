@@ -36,9 +36,10 @@ def expand(starts: Indices, counts: Indices, step: Indices | int = 1) -> Indices
     return np.repeat(starts - (ends - counts) * step, counts) + np.arange(total) * steps
 
 
-def by_axis(values: ArrayLike, axes: int, name: str) -> Floats:
-    """View a caller's (n, axes) or (n,) numbers as (axes, n)."""
-    shape = f"(n, {axes})" if axes > 1 else "(n,)"
+def by_axis(values: ArrayLike, axes: int | tuple[int, ...], name: str) -> Floats:
+    """View a caller's (n, axes) or (n,) numbers as (axes, n). A tuple allows several shapes."""
+    allowed = (axes,) if isinstance(axes, int) else axes
+    shape = " or ".join(f"(n, {count})" if count > 1 else "(n,)" for count in allowed)
     try:
         is_masked = isinstance(values, np.ma.MaskedArray)
         array = (
@@ -47,8 +48,9 @@ def by_axis(values: ArrayLike, axes: int, name: str) -> Floats:
     except (TypeError, ValueError) as error:
         raise ShiftFitError(f"'{name}' must hold numbers in the shape {shape}: {error}") from error
     if array.size == 0 or (axes == 1 and array.ndim <= 1):
-        array = array.reshape(-1, axes)
-    if array.ndim != 2 or array.shape[1] != axes:
+        is_shaped = array.ndim == 2 and array.shape[1] in allowed
+        array = array if is_shaped else array.reshape(-1, allowed[0])
+    if array.ndim != 2 or array.shape[1] not in allowed:
         raise ShiftFitError(f"'{name}' has the shape {array.shape}. Give it the shape {shape}.")
     return array.T
 

@@ -36,9 +36,12 @@ def watched(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
 
 @contextmanager
 def prefetched(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int = 0
 ) -> Iterator[Iterator[tuple[Item, Result]]]:
-    """Each item with its result, in order. Unlike `Executor.map`, it holds only a few at once."""
+    """Each item with its result, in order. Unlike `Executor.map`, it holds only a few at once.
+
+    Those are one for each thread, or `ahead` if that is more.
+    """
     pending: deque[tuple[Item, Future[Result]]] = deque()
 
     def oldest() -> tuple[Item, Result]:
@@ -48,7 +51,7 @@ def prefetched(
     def results() -> Iterator[tuple[Item, Result]]:
         for item in items:
             pending.append((item, pool.submit(work, item)))
-            if len(pending) > threads:
+            if len(pending) > max(threads, ahead):
                 yield oldest()
         while pending:
             yield oldest()

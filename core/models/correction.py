@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, blocks, lengths, read_only
 from ..geometry.hull import Hull
+from ..geometry.mapping import Decode, Mapping, Names
 from ..geometry.neighbours import nearest
 from ..geometry.radius_index import RadiusIndex
-from ..kriging.covariance import Covariance
+from ..json_fields import Json, number, numbers, require
+from ..kriging.covariance import SMOOTHNESS, Covariance
 from ..kriging.fast_sum import TabulatedSum
 
 _FEW_MARKS = 24  # Up to here the full sum is as fast as the lattice.
+_FORMULAS = {0.5: "exp(-t)", 1.5: "(1 + t) * exp(-t)", 2.5: "(1 + t + t^2 / 3) * exp(-t)"}
 _FINEST = 1024
 _SAFETY = 4  # The shortcut is tried at samples, so it must beat its tolerance by this factor.
 
@@ -26,7 +29,7 @@ def bump(squared_share: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Correction:
+class Correction(Mapping):
     """Σ coefficient C(r) + Σ remainder bump(r / radius) over the marks.
 
     Distances are taken after x is multiplied by `aspect`. `remainders` are zero for a smooth
@@ -35,6 +38,7 @@ class Correction:
     `tolerance` is how far, in target units, a shortcut may depart from the full sum.
     """
 
+    TYPE = "correction"
     covariance: Covariance
     aspect: float
     positions: Floats
@@ -50,6 +54,63 @@ class Correction:
     def exact(self) -> bool:
         """Whether the model is made to pass through the control."""
         return bool(self.remainders.any())
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 2, len(self.coefficients)
+
+    @property
+    def detail(self) -> Floats:
+        return self.positions
+
+    @property
+    def interpolates(self) -> bool:
+        return self.exact
+
+    def describe(self, inputs: Names, outputs: Names) -> str:
+        x, y = inputs
+        lines = [
+            f"{', '.join(outputs)} = the sum over every mark j of the model file's correction of",
+            f"  coefficient[j] * {_FORMULAS[self.covariance.smoothness]}",
+            f"  t = {self.covariance.rate!r} * r",
+            f"  r = sqrt(({self.aspect!r} * ({x} - {x}[j]))^2 + ({y} - {y}[j])^2)",
+        ]
+        if self.exact:
+            lines += [
+                "and, where r is less than the distance R[j] from mark j to the nearest other:",
+                "  remainder[j] * (1 - (r / R[j])^2)^2",
+            ]
+        return "\n".join(lines)
+
+    def to_json(self) -> Json:
+        return {
+            **asdict(self.covariance),
+            "aspect": self.aspect,
+            "tolerance": self.tolerance,
+            "positions": self.positions.tolist(),
+            "weights": self.weights.tolist(),
+            "coefficients": self.coefficients.tolist(),
+            "remainders": self.remainders.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, section: Json, decode: Decode) -> Correction:
+        smoothness, length, noise, aspect, tolerance = (
+            number(section, key) for key in ("smoothness", "length", "noise", "aspect", "tolerance")
+        )
+        is_valid = smoothness in SMOOTHNESS and min(length, noise, aspect) > 0
+        require(is_valid, "the covariance is not valid")
+        weights = numbers(section, "weights", -1)
+        coefficients = numbers(section, "coefficients", -1, len(weights))
+        return cls(
+            Covariance(smoothness, length, noise),
+            aspect,
+            numbers(section, "positions", 2, len(weights)),
+            weights,
+            coefficients,
+            numbers(section, "remainders", *coefficients.shape),
+            tolerance,
+        )
 
     def flatten(self, points: Floats) -> Floats:
         """Source points in the plane in which distances are measured."""

@@ -1,197 +1,220 @@
-"""The true inverse of a transformation, by Newton's method, with a guard against folds."""
+"""The true inverse of a transformation, with a guard against folds.
+
+A polynomial that is fitted to the inverse gives the start. Steps with the mean derivative end most
+points at once, and damped Newton steps the rest. Every result is verified by the forward mapping.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Callable, cast
+from typing import cast
 
 import numpy as np
 
-from ..arrays import EPSILON, Floats, Mask, from_complex, lengths, to_complex
+from ..arrays import EPSILON, Floats, Indices, Mask, blocks, lengths, to_complex
 from ..errors import ShiftFitError
 from ..geometry.hull import Hull, distance_outside
-from ..geometry.neighbours import cells, nearest
-
-if TYPE_CHECKING:
-    from .model import Model
-
-Mapping = Callable[[Floats], Floats]
+from ..geometry.mapping import Function, jacobian, solved
+from ..geometry.polynomial import Polynomial
+from .folds import area_scale, folded_images
+from .join import Join
 
 _QUICK_STEPS, _NEWTON_STEPS = 6, 60
-_PROBES = 20_000
 _SEEDS = 400
+_HIGHEST_START = 6  # A start of a higher degree costs more than the step that it saves.
+_BENT = 0.01  # Of the hull's size. A mapping further than this from its fallback may lead astray.
+_FOLDS = "the model folds over itself"
 
 
 @dataclass(frozen=True, eq=False)
 class Inverse:
-    """Each point is iterated on its own, so its result does not depend on the other points."""
+    """Each point is iterated on its own, so its result does not depend on the other points.
 
-    model: Model
-    buffer: float
+    `control` holds the targets of the control. They count as inside, though their residuals may
+    put their sources just past the hull.
+    """
+
+    join: Join
+    control: Floats
 
     def solve(self, targets: Floats, outside: str) -> tuple[Floats, Floats]:
         """The sources of (2, n) targets, and how far each lies past the hull plus buffer."""
-        model = self.model
-        self._refuse(targets, self._in_fold(targets), "the model folds over itself")
-        sources, solved = self.attempt(targets)
-        distance = distance_outside(model.hull, sources, self.buffer + self._slack)
-        if outside == "extrapolate":
-            out = np.flatnonzero(distance)
-            sources[:, out], solved[out] = self._iterate(
-                model.formula, targets[:, out], sources[:, out]
+        mapping, hull = self.join.mapping, cast(Hull, self.join.hull)
+        self._refuse(targets, self._in_fold(targets), _FOLDS)
+        sources, found = self.attempt(targets)
+        out = np.flatnonzero(distance_outside(hull, sources, self.join.buffer + self._slack))
+        distance = np.zeros(len(found))
+        if len(out):
+            distance[out] = distance_outside(
+                self._accepted, sources[:, out], self.join.buffer + self._slack
             )
         if outside in ("stop", "skip"):
             # No result is asked for outside, so none need be found there.
-            solved |= (distance > 0) & (distance_outside(self._image, targets) > 0)
-        elif distance.any():
-            mapping = model.formula if outside == "extrapolate" else self._joined
-            out = np.flatnonzero((distance > 0) & solved)
-            folded = self._is_folded(mapping, sources[:, out])
-            self._refuse(targets[:, out], folded, "the model folds over itself")
-        self._refuse(targets, ~solved, "the iteration does not converge")
+            lost = np.flatnonzero(~found)
+            if len(lost):
+                beyond = distance_outside(self._image, targets[:, lost])
+                found[lost] = beyond > 0
+                distance[lost] = np.maximum(distance[lost], beyond / self._gains[0])
+        elif len(out):
+            function: Function = self.join
+            if outside == "extrapolate":
+                function = mapping
+                sources[:, out], found[out] = self._iterate(
+                    mapping, targets[:, out], sources[:, out]
+                )
+            out = out[found[out]]
+            turned = area_scale(function, sources[:, out], hull) * self._orientation <= 0
+            self._refuse(targets[:, out], turned, _FOLDS)
+        self._refuse(targets, ~found, "the iteration does not converge")
         return sources, distance
 
     def attempt(self, targets: Floats) -> tuple[Floats, Mask]:
         """The best sources found under the model joined to its fallback, and which are exact."""
-        start = self.model.fallback.linear_inverse(targets)
-        self._refuse(targets, ~np.isfinite(start[0] + start[1]), "the model collapses the plane")
-        sources, solved = self._iterate(self._joined, targets, start)
-        # Far from affine, the start can lead astray. Begin again at the nearest known point.
-        astray = ~solved | ~self.model.hull.surely_contains(sources)
-        again = np.flatnonzero(astray & self._image.surely_contains(targets))
-        if len(again) and self._is_bent:
+        sources, found = self._iterate(self.join, targets, self._start(targets))
+        if self._is_bent:
+            # Far from affine, the start can lead astray. Begin again at the nearest known point.
+            astray = ~found | ~self.join.hull.surely_contains(sources)
+            again = np.flatnonzero(astray & self._image.surely_contains(targets))
             seeds, images = self._seeds
             gaps = np.abs(to_complex(targets[:, again])[:, None] - to_complex(images))
-            found, exact = self._iterate(self._joined, targets[:, again], seeds[:, gaps.argmin(1)])
-            sources[:, again[exact]], solved[again[exact]] = found[:, exact], True
-        return sources, solved
+            better, exact = self._iterate(self.join, targets[:, again], seeds[:, gaps.argmin(1)])
+            sources[:, again[exact]], found[again[exact]] = better[:, exact], True
+        return sources, found
 
     @property
     def has_folds(self) -> bool:
         """Whether some targets have more than one source in the valid area."""
         return bool(self._folds)
 
-    def _joined(self, points: Floats) -> Floats:
-        return self.model.joined(points, self.buffer)
+    def _start(self, targets: Floats) -> Floats:
+        back = self.join.fallback.exact_inverse
+        if back is None:
+            self._refuse(targets, np.ones(targets.shape[1], bool), "the model collapses the plane")
+            return targets
+        if exact := self.join.mapping.exact_inverse:
+            start = exact(targets)
+        else:
+            start = self._fitted_inverse(targets)
+            far = np.flatnonzero(~self._image.surely_contains(targets))
+            start[:, far] = back(targets.take(far, axis=1))
+        # Past a horizon there is no start. The iteration then finds nothing.
+        return np.where(np.isfinite(start), start, self._seeds[0][:, :1])
+
+    @cached_property
+    def _fitted_inverse(self) -> Polynomial:
+        """The lowest degree whose error is within ten times the least."""
+        seeds, images = self._seeds
+        fits = [Polynomial.approximating(images, seeds, d + 1) for d in range(_HIGHEST_START)]
+        errors = [np.abs(fit(images) - seeds).max() for fit in fits]
+        return next(fit for fit, error in zip(fits, errors) if error <= 10 * min(errors))
 
     @cached_property
     def _area(self) -> Hull:
-        return cast(Hull, self.model.hull).widened(self.buffer)
+        return cast(Hull, self.join.hull).widened(self.join.buffer)
 
     @cached_property
     def _seeds(self) -> tuple[Floats, Floats]:
-        seeds = np.concatenate([self._area.interior_points(_SEEDS), self._area.vertices], axis=1)
-        return seeds, self.model.formula(seeds)
+        """Places all over the valid area, and their images."""
+        area = self._area
+        seeds = np.hstack([area.interior_points(_SEEDS), area.outline(_SEEDS // 4), area.vertices])
+        images = self.join.mapping(seeds)
+        exist = np.isfinite(images).all(axis=0)
+        return seeds[:, exist], images[:, exist]
+
+    @cached_property
+    def _accepted(self) -> Hull:
+        """The hull, widened to the sources of the control's own targets."""
+        places = [self.join.hull.vertices]
+        for block in blocks(self.control.shape[1], 2**13):
+            sources, found = self.attempt(self.control[:, block])
+            places.append(sources[:, found])
+        return Hull.around(np.concatenate(places, axis=1))
 
     @cached_property
     def _is_bent(self) -> bool:
-        seeds, images = self._seeds
-        gap = np.abs(self.model.fallback.linear_inverse(images) - seeds).max()
-        return bool(gap > 0.01 * self._area.size)
+        (seeds, images), back = self._seeds, self.join.fallback.exact_inverse
+        return bool(back and np.abs(back(images) - seeds).max() > _BENT * self._area.size)
 
     @cached_property
     def _image(self) -> Hull:
         """A hull round all that the valid area maps to."""
-        images = np.concatenate([self._seeds[1], self.model.formula(self._area.outline(1000))], 1)
+        images = np.hstack([self._seeds[1], self.join.mapping(self._area.outline(1000))])
+        images = images[:, np.isfinite(images).all(axis=0)]
         return Hull.around(images, 1e-3 * np.ptp(images, axis=1).max())
 
     @cached_property
+    def _slope(self) -> Floats:
+        """The fallback's derivatives amid the control, (2, 2)."""
+        hull = self.join.hull
+        middle = hull.vertices.mean(axis=1, keepdims=True)
+        step = max(1e-3 * hull.size, 1e-7 * np.abs(middle).max())
+        return jacobian(self.join.fallback, middle, step)[:, :, 0]
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """The most and the least by which a length is multiplied."""
+        return np.asarray(np.linalg.svd(self._slope, compute_uv=False), float)
+
+    @cached_property
     def _precision(self) -> float:
-        """What doubles can resolve of a target, in target units."""
-        gain = np.abs(self.model.fallback.matrix).max()
-        size = np.abs(self._seeds[1]).max() + gain * np.abs(self._area.vertices).max()
-        correction = self.model.correction
-        cancelling = np.sqrt((correction.coefficients**2).sum()) if correction else 0
-        return float(4 * EPSILON * (size + cancelling))
+        """What doubles can resolve of a target, and the mapping's own rounding, in target units."""
+        (seeds, images), mapping = self._seeds, self.join.mapping
+        size = np.abs(images).max() + self._gains[0] * np.abs(seeds).max()
+        # Over so short a step, all that a second difference holds is rounding.
+        step = 1e-10 * self._area.size + 8 * EPSILON * np.abs(seeds).max()
+        rounding = np.nanmedian(np.abs(mapping(seeds + step) + mapping(seeds - step) - 2 * images))
+        return float(4 * (EPSILON * size + rounding))
 
     @cached_property
     def _slack(self) -> float:
         """The same in source units: a point on the edge may come back this far outside."""
-        least_gain = np.linalg.svd(self.model.fallback.matrix, compute_uv=False)[-1]
-        return float(4 * self._precision / least_gain)
-
-    def _iterate(self, mapping: Mapping, targets: Floats, start: Floats) -> tuple[Floats, Mask]:
-        """Quick steps with the fallback's derivative, then damped Newton steps for the rest."""
-        sources = start.copy()
-        enough = self._precision + 4 * EPSILON * np.abs(targets).max(axis=0, initial=0)
-        misses = targets - mapping(sources)
-        sizes = lengths(misses)
-        damping = np.ones(len(sizes))
-        for step in range(_QUICK_STEPS + _NEWTON_STEPS):
-            rows = np.flatnonzero(~(sizes <= enough))
-            if not len(rows):
-                break
-            here, (dx, dy) = sources.take(rows, axis=1), misses.take(rows, axis=1)
-            quick = step < _QUICK_STEPS
-            (a, b), (c, d) = self.model.fallback.matrix if quick else self._jacobian(mapping, here)
-            with np.errstate(all="ignore"):
-                move = np.array([d * dx - b * dy, a * dy - c * dx]) * (
-                    damping[rows] / (a * d - b * c)
-                )
-            trial = here + np.nan_to_num(move, posinf=0, neginf=0)
-            miss = targets.take(rows, axis=1) - mapping(trial)
-            size = lengths(miss)
-            better = size < sizes[rows]
-            kept = rows[better]
-            sources[:, kept], misses[:, kept] = trial[:, better], miss[:, better]
-            sizes[kept] = size[better]
-            if not quick:
-                damping[rows] = np.where(better, 1, damping[rows] / 2)
-        return sources, sizes <= 16 * enough
-
-    def _jacobian(self, mapping: Mapping, points: Floats) -> Floats:
-        """The derivatives, (target axis, source axis, n), by central differences."""
-        step = max(1e-8 * self._area.size, 1e3 * self._slack)
-        slopes = [
-            mapping(points + move) - mapping(points - move) for move in np.eye(2)[..., None] * step
-        ]
-        return np.stack(slopes, axis=1) / (2 * step)
-
-    def _is_folded(self, mapping: Mapping, points: Floats) -> Mask:
-        (a, b), (c, d) = self._jacobian(mapping, points)
-        return (a * d - b * c) * self._orientation <= 0
+        return float(4 * self._precision / self._gains[1])
 
     @cached_property
     def _orientation(self) -> float:
-        (a, b), (c, d) = self._jacobian(self.model.trend, self._seeds[0])
-        return float(np.sign((a * d - b * c).sum()))
+        scales = area_scale(self.join.mapping, self._seeds[0], self._area)
+        return float(np.sign(np.nansum(scales)))
+
+    def _iterate(self, function: Function, targets: Floats, start: Floats) -> tuple[Floats, Mask]:
+        """The sources, and which are exact. Only the points that still miss are carried along."""
+        result, found = start.copy(), np.ones(start.shape[1], dtype=bool)
+        rows, sources, misses = np.arange(len(found)), start, targets - function(start)
+        enough = self._precision + 4 * EPSILON * np.maximum(np.abs(targets[0]), np.abs(targets[1]))
+        sizes, damping = lengths(misses), np.ones(len(rows))
+        for step in range(_QUICK_STEPS + _NEWTON_STEPS):
+            open_rows = np.flatnonzero(~(sizes <= enough))
+            if not len(open_rows):
+                break
+            if len(open_rows) < len(rows):
+                _put(result, rows, sources)
+                rows, sources, targets, misses, sizes, enough, damping = (
+                    column.take(open_rows, axis=-1)
+                    for column in (rows, sources, targets, misses, sizes, enough, damping)
+                )
+            if step < _QUICK_STEPS:
+                trial = sources + solved(self._slope, misses)
+            else:
+                difference = max(1e-8 * self._area.size, 1e3 * self._slack)
+                move = solved(jacobian(function, sources, difference), misses) * damping
+                trial = sources + np.nan_to_num(move, posinf=0, neginf=0)
+            trial_misses = targets - function(trial)
+            trial_sizes = lengths(trial_misses)
+            worse = np.flatnonzero(~(trial_sizes < sizes))
+            trial[:, worse], trial_misses[:, worse] = sources[:, worse], misses[:, worse]
+            trial_sizes[worse] = sizes[worse]
+            sources, misses, sizes = trial, trial_misses, trial_sizes
+            if step >= _QUICK_STEPS:
+                halved, damping = damping[worse] / 2, np.ones(len(rows))
+                damping[worse] = halved
+        _put(result, rows, sources)
+        found[rows[~(sizes <= 16 * enough)]] = False
+        return result, found
 
     @cached_property
     def _folds(self) -> list[Hull]:
-        """Hulls round the targets that have more than one source in the valid area.
-
-        Every such target is the image of a place where the model turns the plane over.
-        """
-        area, correction = self._area, self.model.correction
-        if self.model.trend.degree < 2 and not correction:
-            return []
-        probes = np.concatenate(
-            [area.interior_points(_PROBES), area.outline(_PROBES // 10)], axis=1
-        )
-        reach = np.full(probes.shape[1], max((area.area / _PROBES) ** 0.5, area.size / _PROBES))
-        if correction:
-            # Close marks with different shifts can fold a patch far smaller than the probes' gaps.
-            marks = correction.positions
-            gaps = nearest(marks, np.arange(marks.shape[1]), 1)[0][:, 0]
-            towards = to_complex(marks[:, gaps] - marks)
-            steep = np.flatnonzero(np.abs(towards) < 4 * reach[0])
-            ring = 0.55 * np.exp(2j * np.pi * np.arange(12) / 12)
-            around = to_complex(marks[:, steep])[:, None] + towards[steep, None] * ring
-            probes = np.concatenate([probes, from_complex(around.ravel())], axis=1)
-            reach = np.concatenate([reach, np.repeat(np.abs(towards[steep]) / 2, len(ring))])
-        folded = self._is_folded(self.model.formula, probes)
-        if not folded.any():
-            return []
-        patch = cells(probes, 32)[folded]
-        corners = np.array([[1, 1, -1, -1, 0], [1, -1, 1, -1, 0]])[:, None] * 1.5
-        patches = probes[:, folded, None] + corners * reach[folded, None]
-        images = (
-            self.model.formula(patches[:, patch == number].reshape(2, -1))
-            for number in np.unique(patch)
-        )
-        # The crest of a fold lies between the probes, a little past their images.
-        return [Hull.around(image, 0.1 * np.ptp(image, axis=1).max()) for image in images]
+        mapping = self.join.mapping
+        return [] if mapping.exact_inverse else folded_images(mapping, self._area)
 
     def _in_fold(self, targets: Floats) -> Mask:
         inside = np.zeros(targets.shape[1], dtype=bool)
@@ -210,3 +233,9 @@ class Inverse:
                 f"The model has no sure inverse at ({x:.10g}, {y:.10g}): {cause} there. Check the "
                 "control nearby, or try another degree, a correction, or a fit in reverse."
             )
+
+
+def _put(result: Floats, rows: Indices, points: Floats) -> None:
+    """Row by row, which numpy does several times faster than both at once."""
+    for axis, values in zip(result, points):
+        axis[slice(None) if len(rows) == len(axis) else rows] = values

@@ -2,68 +2,72 @@
 
 from __future__ import annotations
 
+import json
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Mask, blocks, by_axis, read_only
-from ..control.control import Control
-from ..control.frame import Frames
+from ..arrays import Floats, blocks, by_axis
+from ..control.control import Control, Role
+from ..control.frame import Frame, Frames
+from ..control.reduction import Reduction
 from ..errors import OutsideError, ShiftFitError
+from ..files import write_text
 from ..geometry.hull import Area, distance_outside
-from ..geometry.polynomial import Polynomial
+from ..geometry.mapping import Mapping, Sum
+from ..json_fields import Json, require
 from ..options import OUTSIDE, require_choice, require_number
 from ..wording import counted, figure
-from .correction import Correction
+from . import sections
+from .accuracy import Accuracy as Accuracy
+from .base_grid import BaseGrid
 from .inverse import Inverse
+from .join import Join
 
 MAX_STORED_POINTS = 100_000
 """Of more control than this, a model keeps an even sample."""
 
-_BLOCK = 16384
+MAX_BUFFER = 1e12
 
-
-@dataclass(frozen=True, eq=False)
-class Accuracy:
-    """How good a model is, in the frames' error unit. None where there is no redundancy.
-
-    `freedom` is the marks less the trend's terms. `cofactor_root` is S, for which |S a|² is the
-    trend's leverage at the design row a. `loo` and `loo_cofactors` hold, for each stored control
-    point, the length of its leave-one-out residual and that residual's relative variance.
-    """
-
-    fit_rmse: float | None
-    validation_rmse: float | None
-    points: int
-    freedom: float
-    cofactor_root: Floats
-    loo: Floats
-    loo_cofactors: Floats
-
-    def __post_init__(self) -> None:
-        read_only(self.cofactor_root, self.loo, self.loo_cofactors)
+_BLOCK = 16384  # Points whose arrays stay in the processor's cache.
+_MISFIT_BUFFER = 0.1  # Of the hull's size. So near to it, a point tests the formula itself.
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """An immutable transformation, surface or curve.
 
+    `mapping` holds inside `hull`, and `fallback`, on top of any base grid, serves far outside.
     `control` records the points that it was fitted to; `control_is_complete` is false where that
-    is only a sample.
+    is only a sample. A site is a transformation with `heights`: a surface over its source.
     """
 
     name: str
     degree: int
-    trend: Polynomial
-    correction: Correction | None
-    fallback: Polynomial
+    fallback: Mapping
     hull: Area
     accuracy: Accuracy
     control: Control
     control_is_complete: bool
+    mapping: Mapping = None  # type: ignore[assignment]
+    heights: Model | None = None
+    trend: Any = None  # TEMPORARY
+    correction: Any = None  # TEMPORARY
+
+    def __post_init__(self) -> None:  # TEMPORARY
+        if self.mapping is None:
+            whole = Sum((self.trend, self.correction)) if self.correction else self.trend
+            object.__setattr__(self, "mapping", whole)
+        parts = {part.TYPE: part for part in self.mapping.parts()}
+        object.__setattr__(self, "trend", parts.get("polynomial"))
+        object.__setattr__(self, "correction", parts.get("correction"))
+
+    def joined(self, points: Floats, buffer: float) -> Floats:  # TEMPORARY
+        return self.with_fallback(points, buffer)
 
     @property
     def kind(self) -> str:
@@ -75,28 +79,55 @@ class Model:
         """The CRSs and units of both sides."""
         return self.control.frames
 
+    @property
+    def correction_kind(self) -> str:
+        """'none', 'smooth' or 'exact'."""
+        if self.mapping.interpolates:
+            return "exact"
+        return "smooth" if self.mapping.detail.size else "none"
+
+    @cached_property
+    def base(self) -> BaseGrid | None:
+        """The grid that a surface was fitted on top of."""
+        return next((part for part in self.mapping.parts() if isinstance(part, BaseGrid)), None)
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        """How the control is reduced to the plane."""
+        return Reduction.of(self.control, self.base)
+
+    @cached_property
+    def checksum(self) -> str:
+        """The checksum of the model file, which tells this model from every other."""
+        heights = self.heights and self.heights._placing()
+        return sections.checksum({**self._placing(), "heights": heights})
+
     def transform(
         self, points: ArrayLike, inverse: bool = False, outside: str = "stop", buffer: float = 0
     ) -> Floats:
-        """Move (m, 2) points from the source frame to the target frame, or back.
+        """Move (m, 2) points from the source frame to the target frame, or back with `inverse`.
+
+        A site also takes (m, 3), and then moves the heights too.
 
         Past the hull plus `buffer` (in source units), `outside` decides: 'stop' raises, 'skip'
         gives NaN, 'fallback' blends into a global model, and 'extrapolate' uses the model as it is.
         """
         self.require_kind("transformation")
-        return self._apply(by_axis(points, 2, "points"), inverse, outside, buffer).T
+        places = by_axis(points, (2, 3) if self.heights else 2, "points")
+        return self._apply(places, inverse, outside, buffer).T
 
     def predict(self, points: ArrayLike, outside: str = "stop", buffer: float = 0) -> Floats:
         """A surface's value at (m, 2) points, or a curve's at (m,). Options as in `transform`."""
         self.require_kind("surface", "curve")
-        places = by_axis(points, self.trend.basis.axes, "points")
+        places = by_axis(points, self.mapping.shape[0], "points")
         return self._apply(places, False, outside, buffer)[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, whole or not at all."""
-        from .file import save_model
-
-        save_model(self, path)
+        head = {"format": sections.FORMAT, "version": sections.VERSION}
+        fields = {**head, **self.to_json(), "checksum": self.checksum}
+        lines = (f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in fields.items())
+        write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
     def require_kind(self, *kinds: str) -> None:
         """Refuse a job that this kind of model cannot do."""
@@ -125,10 +156,13 @@ class Model:
         """The results at (axes, n) points, and how far each lies past the hull plus buffer.
 
         Under 'stop' and 'skip' the result outside is NaN, and the caller decides what follows.
+        A site takes heights as a third axis; one that is NaN stays so.
         """
         require_choice("outside", outside, OUTSIDE)
-        require_number("buffer", buffer)
-        result = np.empty((len(self.trend.coefficients), points.shape[1]))
+        require_number("buffer", buffer, most=MAX_BUFFER)
+        if len(points) == 3:
+            return self._with_heights(points, inverse, outside, buffer)
+        result = np.empty((self.mapping.shape[1], points.shape[1]))
         distance = np.empty(points.shape[1])
         step = self._backward if inverse else self._forward
         with np.errstate(over="ignore", invalid="ignore"):
@@ -136,71 +170,140 @@ class Model:
                 part = np.ascontiguousarray(points[:, block])
                 _require_finite(part, part, "is not a finite position. Correct or remove it.")
                 result[:, block], distance[block] = step(part, outside, buffer)
-        return result, distance
+        angles = self.reduction.source if inverse else self.reduction.target
+        return (angles.as_written(result) if angles else result), distance
 
     def _forward(self, points: Floats, outside: str, buffer: float) -> tuple[Floats, Floats]:
+        points = self.reduction.unwrapped(points)
         distance = distance_outside(self.hull, points, buffer)
-        if not distance.any():
-            return self.formula(points), distance
-        if outside in ("stop", "skip"):
-            result = np.full((len(self.trend.coefficients), len(distance)), np.nan)
-            result[:, distance == 0] = self.formula(points[:, distance == 0])
+        if outside in ("stop", "skip") and distance.any():
+            inside = np.flatnonzero(distance == 0)
+            result = np.full((self.mapping.shape[1], len(distance)), np.nan)
+            result[:, inside] = self._forward(points.take(inside, axis=1), outside, buffer)[0]
             return result, distance
-        result = self.formula(points) if outside == "extrapolate" else self.joined(points, buffer)
-        _require_finite(result, points, "is too far away for the model. Use the fallback.")
+        joins = outside == "fallback" and distance.any()
+        result = self._join(buffer)(points) if joins else self.mapping(points)
+        complaint = "is too far away for the model. Use the fallback."
+        if self.mapping.horizon:
+            complaint = "lies past the horizon of the model, and so has no place on the ground."
+        _require_finite(result, points, complaint)
         return result, distance
 
     def _backward(self, points: Floats, outside: str, buffer: float) -> tuple[Floats, Floats]:
-        result, distance = self.inverse(buffer).solve(points, outside)
-        if outside in ("stop", "skip"):
+        result, distance = self.inverse(buffer).solve(self._unwrapped_targets(points), outside)
+        if outside in ("stop", "skip") and distance.any():
             result[:, distance > 0] = np.nan
         return result, distance
 
-    def formula(self, points: Floats) -> Floats:
-        """Trend plus correction at (axes, n) points, wherever they lie."""
-        result = self.trend(points)
-        if self.correction:
-            result += self.correction(points)
-        return result
-
-    def joined(self, points: Floats, buffer: float) -> Floats:
-        """The formula inside the hull plus buffer, and the fallback outside, without a jump.
-
-        What the two differ by at the nearest place on the edge fades out with distance.
-        """
-        distance = distance_outside(self.hull, points, buffer)
-        out: Mask = distance > 0
-        edge = points.copy()
-        edge[:, out] -= self.hull.overshoot(points[:, out]) * (
-            1 - buffer / (distance[out] + buffer)
+    def _with_heights(
+        self, points: Floats, inverse: bool, outside: str, buffer: float
+    ) -> tuple[Floats, Floats]:
+        """Target height = source height, in the target's unit, plus the surface at the source."""
+        heights = cast(Model, self.heights)
+        moved, distance = self.evaluate(points[:2], inverse, outside, buffer)
+        source, shift = moved if inverse else points[:2], np.full(len(distance), np.nan)
+        rows = np.flatnonzero(~np.isnan(points[2]) & ~np.isnan(moved[0]))
+        source, is_refused = source.take(rows, axis=1), outside in ("stop", "skip")
+        found, beyond = heights.evaluate(
+            source, False, "fallback" if is_refused else outside, buffer
         )
-        result = self.formula(edge)
-        left = np.maximum(1 - distance[out] / self.blend_width(buffer), 0)
-        gap = result[:, out] - self.fallback(edge[:, out])
-        result[:, out] = self.fallback(points[:, out]) + gap * left * left * (3 - 2 * left)
-        return result
+        if inverse:
+            # What the inverse lets pass at the edge of the positions' hull passes here too.
+            let_pass = self.distance_outside(source, buffer) + self.hull.tolerance
+            beyond[beyond <= let_pass] = 0
+        shift[rows], distance[rows] = found[0], np.maximum(distance[rows], beyond)
+        ratio = self.frames.height_ratio
+        result = np.vstack(
+            [moved, (points[2] - shift) / ratio if inverse else points[2] * ratio + shift]
+        )
+        if is_refused:
+            result[:, distance > 0] = np.nan
+        return result, distance
 
-    def blend_width(self, buffer: float) -> float:
-        """How far past the edge the fallback is reached: far enough that the blend cannot fold."""
-        return max((self.hull.size + 2 * buffer) / 4, 6 * self._edge_gap) or 1.0
+    def _unwrapped_targets(self, points: Floats) -> Floats:
+        angles = self.reduction.target
+        return angles.unwrapped(points) if angles else points
 
-    @cached_property
-    def _edge_gap(self) -> float:
-        """The most that a transformation and its fallback differ on the edge, in source units."""
-        if self.kind != "transformation":
-            return 0.0
-        edge = self.hull.outline(256)
-        return float(np.abs(self.fallback.linear_inverse(self.formula(edge)) - edge).max())
+    def formula(self, points: Floats) -> Floats:
+        """The mapping at (axes, n) points, wherever they lie. Longitudes may run on past 180."""
+        return self.mapping(self.reduction.unwrapped(points))
+
+    def with_fallback(self, points: Floats, buffer: float) -> Floats:
+        """The formula inside the hull plus buffer, joined to the fallback outside."""
+        return self._join(buffer)(self.reduction.unwrapped(points))
+
+    def distance_outside(self, points: Floats, buffer: float = 0) -> Floats:
+        """How far source points lie past the hull plus buffer."""
+        return distance_outside(self.hull, self.reduction.unwrapped(points), buffer)
+
+    def misfit(self, source: Floats, target: Floats) -> Floats:
+        """Observed minus predicted at any points, (values, n), in the unit of errors."""
+        predicted = self.with_fallback(source, _MISFIT_BUFFER * self.hull.size)
+        return self.frames.target.on_ground(target - predicted, target)
 
     def inverse(self, buffer: float) -> Inverse:
         """The inverse over the hull plus a buffer."""
         if buffer not in self._inverses:
-            self._inverses[buffer] = Inverse(self, buffer)
+            targets = self.control.target[:, self.control.rows(Role.control)]
+            self._inverses[buffer] = Inverse(self._join(buffer), self._unwrapped_targets(targets))
         return self._inverses[buffer]
+
+    def _join(self, buffer: float) -> Join:
+        if buffer not in self._joins:
+            fallback = Sum((self.fallback, self.base)) if self.base else self.fallback
+            self._joins[buffer] = Join(self.mapping, fallback, self.hull, buffer)
+        return self._joins[buffer]
 
     @cached_property
     def _inverses(self) -> dict[float, Inverse]:
         return {}
+
+    @cached_property
+    def _joins(self) -> dict[float, Join]:
+        return {}
+
+    def _placing(self) -> Json:
+        return {
+            "source_frame": asdict(self.frames.source),
+            "target_frame": asdict(self.frames.target),
+            "mapping": self.mapping.encoded(),
+            "fallback": self.fallback.encoded(),
+            "hull": self.hull.vertices.T.tolist(),
+        }
+
+    def to_json(self) -> Json:
+        """The model's fields in the model file."""
+        control = sections.control_section(self.control)
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "degree": self.degree,
+            **self._placing(),
+            "accuracy": self.accuracy.to_json(),
+            "control": {"complete": self.control_is_complete, **control},
+            "heights": self.heights and self.heights.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, document: Json) -> Model:
+        """Read those fields."""
+        require(document["kind"] in sections.SHAPES, "its kind is not known")
+        axes, values = shape = sections.SHAPES[document["kind"]]
+        mapping, fallback = (sections.read_mapping(document[k]) for k in ("mapping", "fallback"))
+        require(mapping.shape == fallback.shape == shape, "its mappings are not of its kind")
+        frames = Frames(*(Frame.from_json(document[k]) for k in ("source_frame", "target_frame")))
+        control = sections.read_control(document["control"], axes, values, frames)
+        return cls(
+            name=str(document["name"]),
+            degree=int(document["degree"]),
+            mapping=mapping,
+            fallback=fallback,
+            hull=sections.read_hull(document, axes),
+            accuracy=Accuracy.from_json(document["accuracy"], control.size),
+            control=control,
+            control_is_complete=bool(document["control"]["complete"]),
+            heights=None if document["heights"] is None else cls.from_json(document["heights"]),
+        )
 
 
 def _require_finite(values: Floats, points: Floats, complaint: str) -> None:

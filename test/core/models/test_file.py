@@ -37,7 +37,9 @@ def test_a_stored_version_1_file_opens_whole(name, truth, tolerance, tmp_path):
             == apply(np.transpose(stored["source"])).T
         )
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+    again = load_model(tmp_path / "again.json")
+    assert (again.formula(inside(20).T) == model.formula(inside(20).T)).all()
+    assert again.control.ids == stored["ids"] and again.checksum == model.checksum
 
 
 def test_a_stored_version_1_curve_opens():
@@ -59,7 +61,7 @@ def test_a_saved_model_gives_the_same_results_to_the_last_bit(tmp_path):
         (lambda text: "", "damaged"),
         (lambda text: re.sub(r'("centre": \[)3', r"\g<1>4", text), "checksum"),
         (lambda text: text.replace('"hull"', '"area"'), "'hull' is missing"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer ShiftFit"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer ShiftFit"),
         (lambda text: '{"type": "FeatureCollection"}', "not a ShiftFit model"),
         (lambda text: "id,x,y\n", "not a ShiftFit model"),
         (lambda text: "[" * 100_000, "not a ShiftFit model"),

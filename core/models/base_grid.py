@@ -1,0 +1,60 @@
+"""The part of a geoid grid that a surface is fitted on top of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, read_only
+from ..geometry.mapping import Decode, Mapping, Names
+from ..json_fields import Json, numbers, require
+
+
+@dataclass(frozen=True, eq=False)
+class BaseGrid(Mapping):
+    """Bilinear interpolation between `nodes`, (rows, columns). Past their rim, its value is held.
+
+    `placement` takes a source point to its column and row, counted from the first node. So the
+    nodes are the grid's own, whatever its CRS. They have the surface's sign and unit.
+    """
+
+    TYPE = "base_grid"
+    IS_FITTED = False
+    name: str
+    placement: Mapping
+    nodes: Floats
+
+    def __post_init__(self) -> None:
+        read_only(self.nodes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 2, 1
+
+    def __call__(self, points: Floats) -> Floats:
+        last = np.array(self.nodes.shape)[::-1, None] - 1
+        cells = self.placement(points).clip(0, last)
+        first = np.minimum(np.nan_to_num(cells).astype(np.intp), last - 1)
+        (column, row), (across, down) = first, cells - first
+        upper, lower = (
+            self.nodes[r, column] * (1 - across) + self.nodes[r, column + 1] * across
+            for r in (row, row + 1)
+        )
+        return (upper * (1 - down) + lower * down)[None]
+
+    def describe(self, inputs: Names, outputs: Names) -> str:
+        return (
+            f"{self.placement.describe(inputs, ('column', 'row'))}\n\n"
+            f"{outputs[0]} = the model file's nodes of {self.name}, bilinearly at column, row"
+        )
+
+    def to_json(self) -> Json:
+        placement = self.placement.encoded()
+        return {"name": self.name, "placement": placement, "nodes": self.nodes.tolist()}
+
+    @classmethod
+    def from_json(cls, section: Json, decode: Decode) -> BaseGrid:
+        placement, nodes = decode(section["placement"]), numbers(section, "nodes", -1, -1)
+        require(placement.shape == (2, 2) and min(nodes.shape) > 1, "the base grid is not valid")
+        return cls(str(section["name"]), placement, nodes)
