@@ -8,8 +8,18 @@ from pathlib import Path
 
 from tools.session import SHARED, start_qgis
 
-PARTS = ("accuracy", "blunders", "correction", "fit", "vector", "raster", "interfaces", "scale")
-_NEED_DATA = ("accuracy", "blunders", "correction")
+PARTS = (
+    "scans",
+    "accuracy",
+    "blunders",
+    "correction",
+    "fit",
+    "vector",
+    "raster",
+    "interfaces",
+    "scale",
+)
+_NEED_DATA = ("scans", "accuracy", "blunders", "correction")
 
 if __name__ == "__main__":
     start_qgis()
