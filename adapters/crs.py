@@ -1,63 +1,45 @@
-"""Between QGIS's CRSs and the engine's frames."""
+"""Between QGIS's CRSs and the engine's frames, and what a frame's CRS defines."""
 
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Callable
 
+import numpy as np
 from osgeo import osr
-from qgis.core import QgsCoordinateReferenceSystem
+from qgis.core import QgsCoordinateReferenceSystem, QgsDatumTransform
 
+from ..core.arrays import Floats
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
-from .gdal_calls import gdal_errors_as
+from .crs_definition import Definition, is_north_first, reference_of, wkt_of
+from .gdal_calls import gdal_errors_as, require_ok
+from .lasting_thread import in_lasting_thread
 
 _UNITS = {"metre": "m", "meter": "m", "foot": "ft", "us survey foot": "US ft", "degree": "degrees"}
 _WKT2 = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
+_SURE_MATCH = 70  # PROJ's confidence in a registered CRS that differs in its name alone.
+# EPSG is moving national CRSs from ETRS89 to each nation's realisation of it, under the same codes:
+# EPSG:3067 is now on EUREF-FIN. It joins the two by a null transformation of this accuracy, in m.
+_ETRS89, _ETRS89_ACCURACY = "europeanterrestrialreferencesystem1989", 0.1
 
 
 def frame_of(crs: QgsCoordinateReferenceSystem) -> Frame:
     """The frame of a CRS; the unknown frame for an invalid or placeholder CRS."""
-    wkt = crs.toWkt(_WKT2) if crs.isValid() else ""
-    reference = osr.SpatialReference()
-    # A GeoPackage without a CRS holds one of two placeholders, both called Undefined.
-    if not wkt or reference.ImportFromWkt(wkt) or reference.GetName().startswith("Undefined"):
+    if not crs.isValid():
         return Frame()
-    geographic = bool(reference.IsGeographic())
-    unit = reference.GetAngularUnitsName() if geographic else reference.GetLinearUnitsName()
-    return Frame(
-        wkt=wkt,
-        code="" if crs.authid().startswith("USER") else crs.authid(),
-        name=reference.GetName(),
-        unit=_UNITS.get(unit.lower(), unit),
-        unit_size=reference.GetAngularUnits() if geographic else reference.GetLinearUnits(),
-        geographic=geographic,
-        north_first=_is_north_first(reference),
-    )
-
-
-def _is_north_first(reference: osr.SpatialReference) -> bool:
-    reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
-    return bool(reference.GetDataAxisToSRSAxisMapping()[0] == 2)
-
-
-def puts_northing_first(reference: osr.SpatialReference) -> bool:
-    """Whether the data that a dataset labels with this CRS gives the northing first."""
-    is_swapped = reference.GetDataAxisToSRSAxisMapping()[0] == 2
-    return bool(is_swapped != _is_north_first(reference.Clone()))
+    return _frame("" if crs.authid().startswith("USER") else crs.authid(), crs.toWkt(_WKT2))
 
 
 def crs_of(frame: Frame) -> QgsCoordinateReferenceSystem:
     """The CRS of a frame; invalid where it has none."""
-    crs = QgsCoordinateReferenceSystem(frame.code)
-    return crs if crs.isValid() else QgsCoordinateReferenceSystem.fromWkt(frame.wkt)
+    return in_lasting_thread(_built, frame.code, frame.wkt)
 
 
 @lru_cache(maxsize=8)
 def read_frame(definition: str, origin: str) -> Frame:
     """The frame of a code or WKT that `origin` records. No text means no CRS."""
-    crs = QgsCoordinateReferenceSystem(definition)
-    if not crs.isValid():
-        crs = QgsCoordinateReferenceSystem.fromWkt(definition)
+    crs = in_lasting_thread(_built, definition, definition)
     if definition and not crs.isValid():
         raise ShiftFitError(
             f"{origin} records a CRS that cannot be read ('{definition[:60]}'). "
@@ -66,48 +48,148 @@ def read_frame(definition: str, origin: str) -> Frame:
     return frame_of(crs)
 
 
-def _is_compound(frame: Frame) -> bool:
-    return bool(frame.wkt and osr.SpatialReference(frame.wkt).IsCompound())
+def _built(text: str, wkt: str) -> QgsCoordinateReferenceSystem:
+    crs = QgsCoordinateReferenceSystem(text)
+    return crs if crs.isValid() else QgsCoordinateReferenceSystem.fromWkt(wkt)
+
+
+@lru_cache(maxsize=64)
+def _frame(code: str, wkt: str) -> Frame:
+    if not wkt:
+        return Frame()
+    reference = reference_of(wkt, code)
+    # A GeoPackage without a CRS holds one of two placeholders, both called Undefined.
+    if reference.GetName().startswith("Undefined"):
+        return Frame()
+    geographic = bool(reference.IsGeographic())
+    unit = reference.GetAngularUnitsName() if geographic else reference.GetLinearUnitsName()
+    return Frame(
+        # QGIS 3.22 gives a compound CRS's code with the WKT of its horizontal part.
+        wkt=wkt_of(reference) if reference.IsCompound() else wkt,
+        code=code,
+        name=reference.GetName(),
+        unit=_UNITS.get(unit.lower(), unit),
+        unit_size=reference.GetAngularUnits() if geographic else reference.GetLinearUnits(),
+        geographic=geographic,
+        north_first=is_north_first(reference),
+    )
+
+
+def _identified(reference: osr.SpatialReference) -> Frame:
+    """The frame of a CRS that was derived from others, with its code if it has one."""
+    is_coded = reference.GetAuthorityCode(None)
+    matches = [(reference, 100)] if is_coded else reference.FindMatches()
+    for match, confidence in matches:
+        if confidence >= _SURE_MATCH and match.GetAuthorityName(None) == "EPSG":
+            return _frame(f"EPSG:{match.GetAuthorityCode(None)}", wkt_of(match))
+    return _frame("", wkt_of(reference))
+
+
+def puts_northing_first(reference: osr.SpatialReference) -> bool:
+    """Whether the data that a dataset labels with this CRS gives the northing first."""
+    is_swapped = reference.GetDataAxisToSRSAxisMapping()[0] == 2
+    return bool(is_swapped != is_north_first(reference))
+
+
+def _reference(frame: Frame) -> osr.SpatialReference:
+    return reference_of(frame.wkt, frame.code)
+
+
+def _definition(frame: Frame) -> Definition:
+    return Definition.of(_reference(horizontal_part(frame)))
+
+
+@lru_cache(maxsize=64)
+def horizontal_part(frame: Frame) -> Frame:
+    """A frame without heights: the first part of a compound CRS, or the 2D form of a 3D one."""
+    if not frame.wkt:
+        return frame
+    reference = _reference(frame)
+    if reference.GetAxesCount() < 3 or reference.IsGeocentric():
+        return frame
+    reference.DemoteTo2D(None)
+    return _identified(reference)
+
+
+@lru_cache(maxsize=64)
+def vertical_part(frame: Frame) -> Frame | None:
+    """The vertical CRS of a compound one. A 3D CRS, whose heights are ellipsoidal, has none."""
+    if not frame.wkt or not (reference := _reference(frame)).IsVertical():
+        return None
+    return _identified(Definition.of(reference).component(1)) if reference.IsCompound() else frame
+
+
+@lru_cache(maxsize=64)
+def compound(horizontal: Frame, vertical: Frame | None) -> Frame:
+    """The horizontal part of one frame, with the heights of a vertical CRS if both are known."""
+    horizontal = horizontal_part(horizontal)
+    if not (horizontal.wkt and vertical and vertical.wkt):
+        return horizontal
+    reference, name = osr.SpatialReference(), f"{horizontal.name} + {vertical.name}"
+    with gdal_errors_as(f"Cannot form the CRS {name}"):
+        require_ok(reference.SetCompoundCS(name, _reference(horizontal), _reference(vertical)))
+    return _identified(reference)
+
+
+@lru_cache(maxsize=64)
+def is_same_datum(one: Frame, other: Frame) -> bool:
+    """Whether the horizontal parts of two known frames, or two vertical CRSs, share a datum."""
+    a, b = _definition(one), _definition(other)
+    if "ellipsoid" not in a.datum or "ellipsoid" not in b.datum:
+        return a.datum_name == b.datum_name
+    if a.datum_name == b.datum_name:
+        # A datum from a PROJ string has no name of its own.
+        shifts_differ = a.to_wgs84 and b.to_wgs84 and a.to_wgs84 != b.to_wgs84
+        if a.datum_name.startswith("unknown") and shifts_differ:
+            return False
+        return bool(a.on_common_datum().IsSameGeogCS(b.on_common_datum()))
+    if _ETRS89 not in (a.datum_name, b.datum_name):
+        return False
+    bases = (crs_of(Frame(wkt_of(_reference(frame).CloneGeogCS()))) for frame in (one, other))
+    return any(
+        operation.proj == "+proj=noop" and 0 <= operation.accuracy <= _ETRS89_ACCURACY
+        for operation in QgsDatumTransform.operations(*bases)
+    )
+
+
+@lru_cache(maxsize=64)
+def is_same_crs(one: Frame, other: Frame) -> bool:
+    """Whether two known frames define the same positions, or two vertical CRSs the same heights.
+
+    The names, the order of the axes and the heights of a 3D or compound CRS do not count.
+    """
+    one, other = horizontal_part(one), horizontal_part(other)
+    if one.code and one.code == other.code:
+        return True
+    a, b = _definition(one), _definition(other)
+    if not a.on_common_datum().IsSame(b.on_common_datum()):
+        return False
+    if one.code and other.code and a.datum_name != b.datum_name:
+        # Of two registered CRSs, one is the other renamed only if it kept the projection's name.
+        return a.projection_name == b.projection_name != "" and is_same_datum(one, other)
+    return is_same_datum(one, other)
+
+
+def conversion(source: Frame, target: Frame) -> Callable[[Floats], Floats]:
+    """What takes (2, n) points, easting first, between two CRSs of one datum, in any thread."""
+    if not is_same_datum(source, target):
+        raise ShiftFitError(f"{source.label} and {target.label} are on different datums.")
+    ends = [wkt_of(_definition(frame).on_common_datum()) for frame in (source, target)]
+
+    def convert(points: Floats) -> Floats:
+        result, known = np.full(points.shape, np.nan), np.isfinite(points).all(axis=0)
+        with gdal_errors_as(f"Cannot convert from {source.label} to {target.label}"):
+            operation = osr.CoordinateTransformation(*map(reference_of, ends))
+            converted = operation.TransformPoints(points[:, known].T.tolist())
+        result[:, known] = np.reshape(converted, (-1, 3))[:, :2].T
+        return result
+
+    return convert
 
 
 def without_heights(frame: Frame) -> Frame:
-    """A frame less its vertical part, which shifted heights no longer belong to."""
-    # QGIS 3.22 gives a compound CRS's code with the WKT of its horizontal part.
-    coded = osr.SpatialReference()
-    if frame.code.startswith("EPSG:"):
-        coded.SetFromUserInput(frame.code)
-    if not _is_compound(frame) and not coded.IsCompound():
-        return frame
-    wkt = _horizontal(frame).ExportToWkt(["FORMAT=WKT2"])
-    return frame_of(QgsCoordinateReferenceSystem.fromWkt(wkt))
-
-
-def _horizontal(frame: Frame) -> osr.SpatialReference:
-    reference = osr.SpatialReference(frame.wkt)
-    if reference.IsCompound():
-        reference.StripVertical()
-    return reference
-
-
-def is_same_crs(one: Frame, other: Frame) -> bool:
-    """Whether two known frames agree, heights aside."""
-    if one.code and one.code == other.code:
-        return True
-    options = [
-        "IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",
-        "CRITERION=EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS",
-    ]
-    a, b = _horizontal(one), _horizontal(other)
-    if a.IsSame(b, options):
-        return True
-    with gdal_errors_as("Cannot compare the CRSs"):
-        if bool(one.code) != bool(other.code) and _is_compound(one if other.code else other):
-            # A shapefile keeps neither the code nor the axis order of a compound CRS.
-            a, b = (osr.SpatialReference(r.ExportToWkt(["FORMAT=WKT1_ESRI"])) for r in (a, b))
-            return bool(a.IsSame(b, options))
-        # Files rename the parts of a custom CRS, which leaves only its parameters to compare.
-        is_custom = not one.code and not other.code and bool(a.IsProjected() and b.IsProjected())
-        return is_custom and a.ExportToProj4() == b.ExportToProj4()
+    """The old name of `horizontal_part`."""
+    return horizontal_part(frame)
 
 
 def require_same_crs(own: Frame, expected: Frame, subject: str, side: str) -> None:
