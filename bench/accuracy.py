@@ -25,7 +25,10 @@ def _ratios(draw: Draw) -> np.ndarray:
 def _rows() -> Iterator[list[object]]:
     for edge in (False, True):
         for count in (20, 50, 150):
-            sets = [[*map(_ratios, draws(path, count, 60, edge))] for path in PAIRS]
+            sets = [
+                [*map(_ratios, draws(path, count, 60, "edge" if edge else "scattered"))]
+                for path in PAIRS
+            ]
             means = geometric_mean(map(geometric_mean, filter(None, sets)))
             yield [f"{count} {'round the edge' if edge else 'scattered'}", *means]
 

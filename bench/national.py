@@ -11,10 +11,13 @@ import numpy as np
 
 from shiftfit.core import Fit, fit_surface, fit_transformation
 from shiftfit.core.geometry.hull import Hull, distance_outside
+from shiftfit.core.geometry.neighbours import distance_to_nearest
 from tools.session import SHARED
 
 PAIRS, HEIGHTS = (sorted((SHARED / folder).glob("*.csv")) for folder in ("pairs", "scalar"))
-HOLDOUT = {"criterion": "holdout", "min_degree": 1, "max_degree": 4, "blunders": "flag"}
+HOLDOUT = {"criterion": "holdout", "kind": "polynomial", "max_degree": 4, "blunders": "flag"}
+HOLDOUT["min_degree"] = 1
+LOCAL = 400
 
 
 @dataclass(frozen=True)
@@ -44,23 +47,48 @@ class Draw:
         return float(np.sqrt(((predict(self) - self.truth) ** 2).sum(axis=1).mean()))
 
 
-def draws(path: Path, count: int, repeats: int, edge: bool = False) -> Iterator[Draw]:
-    """Seeded draws, scattered or from the marks nearest the edge. None from too small a set."""
-    marks = np.loadtxt(path, delimiter=",", skiprows=1)
-    source, target, pool = marks[:, 1:3], marks[:, 3:], np.arange(len(marks))
-    if len(marks) < count + 10:
+def draws(path: Path, count: int, repeats: int, layout: str = "scattered") -> Iterator[Draw]:
+    """Seeded draws: 'scattered', round the 'edge', or in three or four tight 'groups'.
+
+    Every other draw is local: it keeps to the 400 marks nearest to a random one. A set that is
+    too small gives none.
+    """
+    table = np.loadtxt(path, delimiter=",", skiprows=1)
+    if len(table) < count + 10:
         return
-    if edge:
-        rim = Hull.around(source.T).outline(500).T
-        depth = np.linalg.norm(source[:, None] - rim, axis=2).min(axis=1)
-        pool = np.argsort(depth)[: max(len(marks) // 5, int(1.25 * count))]
     rng = np.random.default_rng(count)
-    for _ in range(repeats):
-        used = rng.choice(pool, count, replace=False)
+    for repeat in range(repeats):
+        marks = table
+        if repeat % 2:
+            marks = table[_by_distance(table[:, 1:3], rng.choice(table[:, 1:3]))[:LOCAL]]
+        source, target = marks[:, 1:3], marks[:, 3:]
+        used = rng.choice(_POOLS[layout](source, count, rng), count, replace=False)
         rest = np.delete(np.arange(len(marks)), used)
         rest = rest[distance_outside(Hull.around(source[used].T), source[rest].T) == 0]
         if len(rest) >= 3:
             yield Draw(source[used], target[used], source[rest], target[rest])
+
+
+def _by_distance(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    return np.argsort(((points - centre) ** 2).sum(axis=1))
+
+
+def _near_the_edge(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    depth = distance_to_nearest(points.T, Hull.around(points.T).outline(500))
+    return np.argsort(depth)[: max(len(points) // 5, int(1.25 * count))]
+
+
+def _in_groups(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    centres = rng.choice(points, rng.integers(3, 5), replace=False)
+    ranks = np.array([_by_distance(points, centre).argsort() for centre in centres])
+    return ranks.min(axis=0).argsort(kind="stable")[:count]
+
+
+_POOLS = {
+    "scattered": lambda points, count, rng: np.arange(len(points)),
+    "edge": _near_the_edge,
+    "groups": _in_groups,
+}
 
 
 def design(points: np.ndarray, known: np.ndarray, degree: int) -> np.ndarray:

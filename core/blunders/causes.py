@@ -44,12 +44,12 @@ def describe_blunders(
 def _likely_causes(control: Control, rows: Indices, screening: Screening) -> list[str | None]:
     """For each blunder, the one simple repair that makes it agree with the sound points."""
     causes: list[str | None] = [None] * len(rows)
-    reference, frame, worst = screening.reference, control.frames.target, rows[:_EXPLAINED]
+    reference, worst = screening.reference, rows[:_EXPLAINED]
     for place, row in enumerate(worst.tolist() if reference else []):
         names, sources, targets = zip(*_repairs(control, row, worst))
         source, target = np.array(sources).T, np.array(targets).T
         with np.errstate(all="ignore"):
-            errors = frame.on_ground(target - reference(source), control.target[:, [row]])  # type: ignore[misc]
+            errors = target - reference(source)  # type: ignore[misc]
         before, *after = np.nan_to_num(lengths(errors), nan=np.inf).tolist()
         enough = min(6 * screening.typical, before / 8)
         mended = [name for name, size in zip(names[1:], after) if size <= enough]

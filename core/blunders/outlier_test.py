@@ -11,9 +11,11 @@ from ..arrays import Floats, Indices, Mask, last_decimal, lengths, squares, uppe
 from ..control.network import Network
 from ..distributions import f_tail
 from ..estimators.candidates import RIGID
-from ..estimators.nested import Assessment
+from ..estimators.estimate import Formula
+from ..estimators.table import all_candidates, estimate_formulas
 from ..geometry.neighbours import nearest
 from ..geometry.polynomial import Polynomial, term_count
+from ..selection.criteria import predicted_error
 
 GROSS = 9.5
 """A blunder's error is at least this many times the median."""
@@ -41,8 +43,8 @@ class Jury:
 
     network: Network
     kept: Mask
-    assessment: Assessment
-    judges: list[int]
+    formulas: list[Formula]
+    judges: list[Formula]
     errors: Floats
     leverage: Floats
 
@@ -52,44 +54,43 @@ class Jury:
         sound = network if kept.all() else network.part(kept)
         while max_degree > 1 and sound.mark_count < 2 * term_count(len(sound.source), max_degree):
             max_degree -= 1
-        assessment = Assessment.of(sound, max_degree)
-        able = [0] + [
-            index
-            for index, candidate in enumerate(assessment.candidates[1:], 1)
-            if assessment.adjustment.is_determined(candidate)
-            and candidate.terms < sound.mark_count
-            and not (candidate.kind == "polynomial" and sound.thin)
+        formulas = list(estimate_formulas(sound, all_candidates(sound, max_degree)).values())
+        able = formulas[:1] + [
+            formula
+            for formula in formulas[1:]
+            if formula.is_determined
+            and formula.spare_marks > 0
+            and not (formula.candidate.family == "polynomial" and sound.thin)
         ]
-        best = min(able, key=lambda i: assessment.expected_rmse[i] + i * sound.rounding)
-        judges = [index for index in able if index <= best][-_JUDGES:]
-        if sound is network:
-            errors, cofactors = assessment.residuals[judges], assessment.cofactors[judges]
-        else:
-            errors, cofactors = assessment.adjustment.only(judges).misfit(network)
-        return cls(network, kept, assessment, judges, errors, cofactors * network.weight)
+        best = min(range(len(able)), key=lambda i: predicted_error(able[i]) + i * sound.rounding)
+        judges = able[: best + 1][-_JUDGES:]
+        errors = np.array([network.target - judge.mapping(network.source) for judge in judges])
+        cofactors = np.array([judge.cofactors(network.source) for judge in judges])
+        return cls(network, kept, formulas, judges, errors, cofactors * network.weight)
 
     @cached_property
     def polynomial(self) -> Polynomial:
         """The best candidate's formula."""
-        return self.assessment.adjustment.polynomial(self.judges[-1])
+        return self.judges[-1].mapping
 
     def _spread(self) -> Floats:
         """The variance of each judge's error at each point, over that of a measurement."""
-        network, adjustment, leverage = self.network, self.assessment.adjustment, self.leverage
+        network, leverage = self.network, self.leverage
         spread = np.maximum(1 - leverage, 1e-9)
         unseen = np.flatnonzero(~self.kept)
         if not len(unseen):
             return spread
         remoteness = self._remoteness(network.source[:, unseen])
-        sound = self.assessment.network
+        sound = self.judges[-1].network
         doubt = leverage[:, unseen] * (sound.size / sound.mark_count) + remoteness
         far = np.flatnonzero(doubt[0] > 10)
         if network.values == 2 and len(far):
             # A source that is far astray seems to lie in unknown land. Its target shows otherwise.
-            rough = adjustment.polynomial(self.assessment.fallback)
-            implied = np.nan_to_num(rough.linear_inverse(network.target[:, unseen[far]]))
+            rough = self.formulas[: 4 if sound.mirrored else 3][-1].mapping
+            implied = np.nan_to_num((rough.exact_inverse or rough)(network.target[:, unseen[far]]))
             with np.errstate(all="ignore"):
-                there = adjustment.cofactors(implied)[self.judges] * network.weight[unseen[far]]
+                there = np.array([judge.cofactors(implied) for judge in self.judges])
+                there *= network.weight[unseen[far]]
                 doubt[:, far] = np.fmin(doubt[:, far], there + self._remoteness(implied))
         elif network.values == 1:
             # Far from all others, yet with a value among theirs: the position may be the mistake.
@@ -105,7 +106,7 @@ class Jury:
         It is next to nothing among them, and grows as a quadratic does with the distance from
         them, counted in their own spread in that direction.
         """
-        sound = self.assessment.network
+        sound = self.judges[-1].network
         own = sound.source - sound.basis.centre
         scatter = own @ own.T / sound.size
         scatter += np.eye(len(own)) * (1e-12 * np.trace(scatter) or 1.0)
@@ -138,21 +139,20 @@ class Jury:
 
     @property
     def _terms(self) -> float:
-        return self.assessment.candidates[self.judges[-1]].terms
+        return self.judges[-1].candidate.terms
 
     @property
     def _freedom(self) -> float:
-        return self.assessment.network.size - self._terms
+        return self.judges[-1].network.size - self._terms
 
     @cached_property
     def _last_decimal(self) -> float:
         """The last decimal place of the targets, in the unit of errors."""
-        scale = self.network.ground_scale
-        return last_decimal(self.network.target) * (1.0 if scale is None else float(scale.max()))
+        return last_decimal(self.network.target)
 
     def suspects(self) -> Indices:
         """The kept points that stand out most."""
-        if self.assessment.network.size < _FEW and len(odd := self._odd_one_out()):
+        if self.judges[-1].network.size < _FEW and len(odd := self._odd_one_out()):
             return odd
         sizes = np.where(self.kept, self.sizes, 0)
         worst = sizes.max()
@@ -160,7 +160,7 @@ class Jury:
             share = 1.0 if len(sizes) < 100 else 0.5
             return np.flatnonzero(sizes >= max(share * worst, _SUSPECT * self.typical))
         # Among few points, one blunder raises the median itself. Judge it by the others' Sr.
-        rest = self.assessment.sr[self.judges[-1]] - worst**2
+        rest = self.judges[-1].sr - worst**2
         few = 1 < self._freedom < 20 and worst > self.typical / 2
         if few and worst**2 * (self._freedom - 1) > _SUSPECT**2 * rest:
             return np.array([sizes.argmax()])
@@ -171,25 +171,25 @@ class Jury:
 
         Among few points a blunder can make the right candidate look worse than a wrong one.
         """
-        assessment, sound = self.assessment, self.assessment.network
-        freedom = np.array([sound.size - 1 - c.terms for c in assessment.candidates])
-        redundancy = np.maximum(1 - assessment.cofactors * sound.weight, 1e-9)
-        falls = squares(assessment.residuals) * sound.weight / redundancy
-        rest = np.maximum(assessment.sr - falls.max(axis=1), sound.rounding**2)
-        rest[(freedom < 1) | [c == RIGID for c in assessment.candidates]] = np.inf  # Not linear.
+        formulas, sound = self.formulas, self.judges[-1].network
+        freedom = np.array([formula.freedom - 1 for formula in formulas])
+        redundancy = np.maximum([formula.redundancy for formula in formulas], 1e-9)
+        falls = squares(np.array([f.residuals for f in formulas])) * sound.weight / redundancy
+        rest = np.maximum([f.sr for f in formulas] - falls.max(axis=1), sound.rounding**2)
+        rest[(freedom < 1) | [f.candidate == RIGID for f in formulas]] = np.inf  # Not linear.
         best = (rest / np.maximum(freedom, 1)).argmin()
         is_odd = falls[best].max() * freedom[best] > _HUGE**2 * rest[best]
         return np.flatnonzero(self.kept)[[falls[best].argmax()] * bool(is_odd)]
 
     def is_gross(self, rows: Indices) -> Mask:
         """Whether the errors of these unseen points are too large for chance or rounding."""
-        network, sound = self.network, self.assessment.network
+        network, sound = self.network, self.judges[-1].network
         gross = self.sizes[rows] > GROSS * self.typical
         if gross.any():
             gross &= lengths(self.errors[-1][:, rows]) > 3 * self._last_decimal
         if sound.mark_count < 100 and gross.any():
             # With little redundancy, the median says little, and rounded values can fit by chance.
-            variance = max(self.assessment.sr[self.judges[-1]], 1e-300) / max(self._freedom, 0.5)
+            variance = max(self.judges[-1].sr, 1e-300) / max(self._freedom, 0.5)
             rounding = network.values * self._last_decimal**2 / 12 * sound.usual_weight
             variance = max(variance, rounding)
             for place in np.flatnonzero(gross):
@@ -202,10 +202,8 @@ class Jury:
 
     def is_no_distortion(self, rows: Indices) -> Mask:
         """Whether these gross errors are unlike their neighbours', or beyond any distortion."""
-        sound = self.assessment.network
+        sound = self.judges[-1].network
         extent = np.ptp(sound.target, axis=1).max()
-        if sound.ground_scale is not None:
-            extent *= sound.ground_scale.max()
         # No frame is locally distorted by a thousandth of the site; a value may well be.
         most = extent * (1e-3 if sound.values == 2 else 0.25)
         absurd = self.sizes[rows] > _ABSURD * self.typical
@@ -223,7 +221,7 @@ class Jury:
         network, errors = self.network, self._standardised[0]
         if network.size < 2 * _NEIGHBOURS:
             return np.ones(len(rows), dtype=bool)
-        around = nearest(network.plane, rows, _NEIGHBOURS)[0]
+        around = nearest(network.source, rows, _NEIGHBOURS)[0]
         # A repeat of the same mark may repeat the same mistake, and is no witness.
         witness = network.marks[around] != network.marks[rows, None]
         size = self.sizes[rows]
@@ -241,14 +239,13 @@ class Jury:
 
     def rivals(self, row: int) -> Indices:
         """Kept points that only this one checks, and whose removal would mend the fit as well."""
-        network, adjustment, leverage = self.network, self.assessment.adjustment, self.leverage[-1]
-        root_weight = np.sqrt(network.weight)
-        design = adjustment.basis.design(network.source, self.polynomial.degree)
-        spread = adjustment.cofactor_root(self.judges[-1]) @ design * root_weight
-        pull = spread[:, row] @ spread / (1 + leverage[row])
-        errors = self.errors[-1] * root_weight
-        redundancy = np.maximum(1 - leverage + pull**2 * (1 + leverage[row]), 1e-12)
-        mended = squares(errors - errors[:, [row]] * pull) / redundancy
-        own = squares(errors)[row] / (1 + leverage[row])
-        tied = (1 - leverage < 0.2 * redundancy) & (own - mended < (3 * self.typical) ** 2)
-        return np.flatnonzero(self.kept & tied & (mended > own / 2))
+        best, rivals = self.judges[-1], []
+        own = squares(self.errors[-1])[row] * self.network.weight[row]
+        own /= 1 + self.leverage[-1, row]
+        for rival in np.flatnonzero(self.kept & (self.leverage[-1] > 0.8)).tolist():
+            kept = self.kept.copy()
+            kept[[row, rival]] = True, False
+            other = estimate_formulas(self.network.part(kept), [best.candidate]).get(best.candidate)
+            if other and other.sr - best.sr < min((3 * self.typical) ** 2, own / 2):
+                rivals.append(rival)
+        return np.array(rivals, dtype=np.intp)

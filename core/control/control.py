@@ -110,6 +110,22 @@ class Control:
             return "transformation"
         return "surface" if len(self.source) == 2 else "curve"
 
+    @property
+    def looks_like_degrees(self) -> bool:
+        """Whether a transformation's target has no stated unit and may be longitude and latitude.
+
+        It must lie in their range, and differ from a small local grid: the source is a scan, far
+        larger than any range of degrees, or the target spans little for its distance from 0.
+        """
+        rows = self.rows(Role.control)
+        if self.kind != "transformation" or self.frames.target.unit or not len(rows):
+            return False
+        source, target = self.source[:, rows], self.target[:, rows]
+        if (np.abs(target).max(axis=1) > [180, 90]).any():
+            return False
+        is_compact = np.ptp(target, axis=1).max() < np.abs(target).max() / 2
+        return bool(is_compact or np.ptp(source, axis=1).max() >= 360)
+
     def id(self, row: int | np.intp) -> str:
         """A row's id; without ids, its number from 1."""
         return str(row + 1) if self.ids is None else self.ids[int(row)]
@@ -181,11 +197,6 @@ class Control:
                 f"The {side} CRS ({frame.label}) is in longitude and latitude, but the {side} of "
                 f"{self.named(off_globe)} is not. Set the right {side} CRS, or check that x is "
                 "the longitude. A GeoJSON file without a CRS is read as EPSG:4326."
-            )
-        if (np.diff(np.sort(degrees[0, self.rows(Role.control)])) > 180).any():
-            raise ShiftFitError(
-                f"The {side} longitudes cross the 180th meridian. Use a projected CRS, "
-                "or add 360 to the negative longitudes."
             )
 
     def _check_sigma(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ..geometry.hull import Area, Hull, area_around
 from ..geometry.polynomial import Basis
 from .control import Control
 from .frame import Frames
+from .moments import Moments
 from .repeats import find_marks, first_rows, group_labels
 
 THIN = 1e-3
@@ -27,12 +29,15 @@ class Network:
     once towards what can be determined, and are held out together.
     """
 
+    INTERIOR_SAMPLES: ClassVar[int] = 192
+
     rows: Indices
     source: Floats
     target: Floats
     weights: Floats | None
     marks: Indices
     frames: Frames
+    given_basis: Basis | None = None
 
     @classmethod
     def of(cls, control: Control, rows: Indices) -> Network:
@@ -104,13 +109,29 @@ class Network:
 
     @cached_property
     def basis(self) -> Basis:
-        """The normalisation of the source."""
-        return Basis.around(self.source)
+        """The normalisation of the source, unless one is given."""
+        return self.given_basis or Basis.around(self.source)
 
     @cached_property
     def hull(self) -> Area:
         """The area that the points cover."""
         return area_around(self.source)
+
+    @cached_property
+    def hull_samples(self) -> Floats:
+        """`INTERIOR_SAMPLES` places spread evenly over the hull, then some along its edge."""
+        inside = self.INTERIOR_SAMPLES
+        return np.hstack([self.hull.interior_points(inside), self.hull.outline(inside // 3)])
+
+    @cached_property
+    def moments(self) -> Moments:
+        """A transformation's centroids and sums."""
+        return Moments.of(self.source, self.target, self.weight)
+
+    @cached_property
+    def mirrored(self) -> bool:
+        """Whether the target is the source's mirror image."""
+        return self.values == 2 and not self.thin and self.moments.is_mirrored()
 
     @cached_property
     def aspect(self) -> float:

@@ -1,4 +1,4 @@
-"""The models that compete."""
+"""The models that compete, apart from any control."""
 
 from __future__ import annotations
 
@@ -10,29 +10,33 @@ from ..geometry.polynomial import term_count
 
 @dataclass(frozen=True)
 class Candidate:
-    """`terms` counts the parameters per value: 1.5 for a rigid model and 2 for Helmert."""
+    """A kind of model.
 
-    kind: str
+    `degree` is its highest power. `terms` counts its parameters for each value: 1.5 for a rigid
+    model and 2 for Helmert. `extends` is the next simpler candidate that it contains.
+    """
+
+    family: str
     degree: int
     terms: float
+    name: str
+    extends: Candidate | None = None
 
-    @property
-    def name(self) -> str:
-        """The name in the scores and the model file."""
-        return f"polynomial {self.degree}" if self.kind == "polynomial" else self.kind
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
-SHIFT = Candidate("shift", 0, 1)
-RIGID = Candidate("rigid", 1, 1.5)
-HELMERT = Candidate("helmert", 1, 2)
+SHIFT = Candidate("shift", 0, 1, "shift")
+RIGID = Candidate("rigid", 1, 1.5, "rigid", SHIFT)
+HELMERT = Candidate("helmert", 1, 2, "helmert", RIGID)
 
 
 @cache
-def nested_candidates(axes: int, values: int, max_degree: int, marks: int) -> tuple[Candidate, ...]:
-    """The candidates that `marks` can determine, each of which contains those before it."""
-    candidates = [SHIFT, RIGID, HELMERT] if values == 2 else [SHIFT]
-    candidates += [
-        Candidate("polynomial", degree, term_count(axes, degree))
-        for degree in range(1, max_degree + 1)
-    ]
-    return tuple(candidate for candidate in candidates if candidate.terms <= marks)
+def polynomial(axes: int, values: int, degree: int) -> Candidate:
+    """All the terms up to a degree. For a surface or a curve, degree 0 is the shift."""
+    if degree == 0:
+        return HELMERT if values == 2 else SHIFT
+    simpler = polynomial(axes, values, degree - 1)
+    return Candidate(
+        "polynomial", degree, term_count(axes, degree), f"polynomial {degree}", simpler
+    )

@@ -1,201 +1,166 @@
-"""Least squares for all candidates at once.
+"""Least squares for a chain of nested polynomials at once, by QR factorisation.
 
-The columns of the design matrix are ordered by degree, so one QR factorisation holds the
-solution, the leverages and the exact leave-one-out residuals of every degree. Normal equations
-are never formed. Shift, rigid and Helmert models have closed forms, which are written as
-polynomials of degree 1 so that all that follows treats every candidate alike.
+With the design matrix A = QR, every polynomial whose coefficients are T a, for a fixed matrix T,
+minimises |Qᵀy - R T a|². One pass over the points therefore serves all of them. If the columns
+of T are ordered from the simplest model up, a second, small factorisation R T = Q'R' holds the
+solution, Sr and the leverages of each model in the chain. Normal equations are never formed.
+
+The two values of a transformation are one complex number, X + iY, so T may be complex.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..accuracy.residuals import UNCHECKED
 from ..arrays import Floats, blocks, qr_triangle
 from ..control.network import Network
-from ..geometry.polynomial import Basis, Polynomial, term_count
-from ..progress import Progress, unwatched
-from .candidates import RIGID, Candidate
-from .similarity import Similarities
+from ..geometry.polynomial import Polynomial, term_count
+from ..progress import Progress
+from .candidates import Candidate
+from .estimate import Formula, leave_marks_out, summarise_hull
 
-_BLOCK = 1024  # Points whose design matrix stays in the processor's cache.
-_SINGULAR = 1e-15
+Matrix = NDArray[Any]
+"""Complex for a transformation, else real."""
 
-
-def _triangle(
-    basis: Basis, degree: int, network: Network, weights: Floats | None, progress: Progress
-) -> Floats:
-    """R of the QR factorisation of [design, centred target], taken block by block."""
-    values = network.values
-    centred = network.target - network.target.mean(axis=1, keepdims=True)
-    parts = []
-    for block in blocks(network.size, _BLOCK):
-        progress(block.start / network.size)
-        columns = basis.design(network.source[:, block], degree, spare_rows=values)
-        columns[-values:] = centred[:, block]
-        if weights is not None:
-            columns *= np.sqrt(weights[block])
-        parts.append(qr_triangle(columns.T))
-    return parts[0] if len(parts) == 1 else qr_triangle(np.concatenate(parts))
+_BLOCK = 2048  # Points whose design matrix stays in the processor's cache.
+_SINGULAR = 1e-15  # A pivot below this share of the first is rounding.
 
 
 @dataclass(frozen=True, eq=False)
-class Adjustment:
-    """Every candidate, fitted to one network.
-
-    `coefficients` is (candidates, values, terms), padded with zeros. The cofactor of candidate c
-    at a point with the design row a is `mixing[c] @ (root @ a)²`; times the point's weight, that
-    is its leverage. A candidate of more than `rank` terms is undetermined.
-    """
+class Factorisation:
+    """R of the weighted [design, target - origin], for all the terms up to `degree`."""
 
     network: Network
-    candidates: tuple[Candidate, ...]
-    basis: Basis
     degree: int
+    origin: Floats
     triangle: Floats
-    rank: int
-    coefficients: Floats
-    root: Floats
-    mixing: Floats
-    similarities: Similarities | None
 
     @classmethod
-    def solve(
-        cls,
-        network: Network,
-        candidates: tuple[Candidate, ...],
-        basis: Basis | None = None,
-        progress: Progress = unwatched,
-    ) -> Adjustment:
-        """Fit the candidates, in the network's own basis unless another is given."""
-        basis = basis or network.basis
-        degree = max(candidates[-1].degree, 1)
-        terms = term_count(basis.axes, degree)
-        triangle = _triangle(basis, degree, network, network.weights, progress)
-        pivots = np.abs(triangle.diagonal()[:terms])
-        determined = pivots > _SINGULAR * pivots[0]
-        rank = terms if determined.all() else int(determined.argmin())
-
-        # Two more rows give the leverage of a rotation and a scale.
-        root = np.zeros((terms + 2, terms))
-        root[:rank, :rank] = np.linalg.inv(triangle[:rank, :rank]).T
-        used = np.array([[c.terms if c.kind == "polynomial" else 1] for c in candidates])
-        mixing = (np.arange(terms + 2) < used).astype(float)
-        coefficients = (mixing[:, None, :terms] * triangle[:terms, terms:].T) @ root[:terms]
-        coefficients[:, :, 0] += network.target.mean(axis=1)
-
-        similarities = Similarities.of(network, basis) if network.values == 2 else None
-        if similarities:
-            root[terms:, :3] = similarities.root
-            for row, candidate in enumerate(candidates):
-                if candidate.kind != "polynomial":
-                    coefficients[row, :, :3] = similarities.coefficients(candidate)
-                    mixing[row, terms:] = candidate.terms - 1
-        return cls(
-            network,
-            candidates,
-            basis,
-            degree,
-            triangle[:terms, :terms],
-            rank,
-            coefficients,
-            root,
-            mixing,
-            similarities,
-        )
-
-    def only(self, indices: list[int]) -> Adjustment:
-        """Some candidates alone, which are cheaper to evaluate at many points."""
-        degree = max(self.candidates[indices[-1]].degree, 1)
-        terms = term_count(self.basis.axes, degree)
-        used = self.mixing[indices].any(axis=0)
-        return replace(
-            self,
-            candidates=tuple(self.candidates[index] for index in indices),
-            degree=degree,
-            coefficients=self.coefficients[indices, :, :terms],
-            root=self.root[used, :terms],
-            mixing=self.mixing[indices][:, used],
-        )
-
-    def polynomial(self, index: int) -> Polynomial:
-        """One candidate's formula. A shift of coordinates needs the terms u and v too."""
-        degree = max(self.candidates[index].degree, self.network.values - 1)
-        terms = term_count(self.basis.axes, degree)
-        return Polynomial(self.basis, degree, self.coefficients[index, :, :terms].copy())
-
-    def cofactor_root(self, index: int) -> Floats:
-        """The matrix S for which |S a|² is one candidate's cofactor at the design row a."""
-        alone = self.only([index])
-        terms = self.polynomial(index).coefficients.shape[1]
-        return np.sqrt(alone.mixing.T) * alone.root[:, :terms]
-
-    def _cofactors(self, design: Floats) -> Floats:
-        spread = self.root @ design
-        spread *= spread
-        return self.mixing @ spread
-
-    def cofactors(self, points: Floats) -> Floats:
-        """The variance of each candidate's prediction over that of unit weight, (candidates, n)."""
-        return self._cofactors(self.basis.design(points, self.degree))
-
-    def misfit(self, points: Network, progress: Progress = unwatched) -> tuple[Floats, Floats]:
-        """Observed minus predicted, (candidates, values, n), and the cofactors at any points."""
-        count, values, terms = self.coefficients.shape
-        errors = np.empty((count, values, points.size))
-        cofactors = np.empty((count, points.size))
-        # The constants are large. Taking them off first keeps the digits of the rest.
-        origin = self.coefficients[0, :, :1]
-        reduced = self.coefficients.copy()
-        reduced[:, :, :1] -= origin
-        for block in blocks(points.size, 2 * _BLOCK):
-            progress(block.start / points.size)
-            design = self.basis.design(points.source[:, block], self.degree)
-            predicted = (reduced.reshape(-1, terms) @ design).reshape(count, values, -1)
-            np.subtract(points.target[:, block] - origin, predicted, out=errors[:, :, block])
-            cofactors[:, block] = self._cofactors(design)
-        return points.on_ground(errors), cofactors
-
-    def left_out(self, residuals: Floats, cofactors: Floats) -> Floats:
-        """What a refit without each point's mark would leave there; NaN if it cannot be made."""
-        network = self.network
-        leverage = cofactors if network.weights is None else cofactors * network.weights
-        redundancy = 1 - network.mark_sums(leverage)
-        redundancy[redundancy < UNCHECKED] = np.nan
-        if network.repeats:
-            pull = network.mark_means(residuals) * (1 / redundancy - 1)[:, None]
-            errors = residuals + pull.take(network.marks, axis=2)
-        else:
-            errors = residuals / redundancy[:, None]
-        if self.similarities and RIGID in self.candidates:
-            rigid = self.similarities.rigid_left_out(network)
-            errors[self.candidates.index(RIGID)] = network.on_ground(rigid)
-        return errors
+    def of(cls, network: Network, degree: int, progress: Progress) -> Factorisation:
+        """Factorise block by block."""
+        values, origin, parts = network.values, network.target.mean(axis=1, keepdims=True), []
+        for block in blocks(network.size, _BLOCK // 2):
+            progress(block.start / network.size)
+            columns = network.basis.design(network.source[:, block], degree, spare_rows=values)
+            np.subtract(network.target[:, block], origin, out=columns[-values:])
+            if network.weights is not None:
+                columns *= np.sqrt(network.weights[block])
+            parts.append(qr_triangle(columns.T))
+        triangle = parts[0] if len(parts) == 1 else qr_triangle(np.concatenate(parts))
+        return cls(network, degree, origin, triangle)
 
     @cached_property
-    def unweighted(self) -> Adjustment:
-        """The same with equal weights: what the geometry alone determines."""
-        n = self.network
-        if n.weights is None:
-            return self
-        plain = Network(n.rows, n.source, n.target, None, n.marks, n.frames)
-        return Adjustment.solve(plain, self.candidates, self.basis)
+    def hull_design(self) -> Floats:
+        """The design matrix at the network's `hull_samples`."""
+        return self.network.basis.design(self.network.hull_samples, self.degree)
 
-    def is_determined(self, candidate: Candidate) -> bool:
-        """Whether the design matrix has full rank for a candidate."""
-        if candidate.terms > self.network.mark_count:
-            return False
-        return candidate.kind != "polynomial" or candidate.terms <= self.rank
 
-    def condition(self, candidate: Candidate) -> float:
-        """The condition number of a candidate's centred and scaled design matrix."""
-        if not self.is_determined(candidate):
-            return np.inf
-        if candidate.kind != "polynomial":
-            return 1.0  # About the centroid, shift, rotation and scale are orthogonal.
-        terms = int(candidate.terms)
-        singular = np.linalg.svd(self.unweighted.triangle[:terms, :terms], compute_uv=False)
-        return float(singular[0] / singular[-1]) if singular[-1] else np.inf
+class Chain:
+    """Nested candidates. One of k terms is any combination of the first k of `columns` (T)."""
+
+    def __init__(self, whole: Factorisation, candidates: Sequence[Candidate], columns: Matrix):
+        self.whole, self.candidates, self.network = whole, candidates, whole.network
+        terms, size = columns.shape
+        target = whole.triangle[:, terms:] @ ([1, 1j] if self.network.values == 2 else [1])
+        self.triangle = qr_triangle(np.column_stack([whole.triangle[:, :terms] @ columns, target]))
+        pivots = np.abs(self.triangle.diagonal()[:size])
+        self.rank = int(np.append(pivots > _SINGULAR * pivots[0], False).argmin())
+
+        # Polynomials that are orthonormal over the control, and which of them each candidate uses.
+        rank, counts = self.rank, np.array([[candidate.terms] for candidate in candidates])
+        orthonormal = (columns[:, :rank] @ np.linalg.inv(self.triangle[:rank, :rank])).T
+        used = np.arange(size + 1) < counts.clip(max=rank)
+        rotated = self.triangle[:, size]
+        solution = (used * rotated)[:, :rank] @ orthonormal
+        self.sr: list[float] = (~used @ np.abs(rotated) ** 2).tolist()
+        self.coefficients = np.stack([solution.real, solution.imag][: self.network.values], axis=1)
+        parts = np.concatenate([orthonormal.real, orthonormal.imag])
+        needed = parts.any(axis=1)
+        self._parts = parts[needed]
+        self._uses = np.tile(used[:, :rank], 2)[:, needed].astype(float)
+
+    def estimates(self) -> Iterator[Formula]:
+        """Each candidate's estimate. A shift of coordinates never comes from a chain."""
+        basis = self.network.basis
+        for step, candidate in enumerate(self.candidates):
+            own = self.coefficients[step, :, : term_count(basis.axes, candidate.degree)].copy()
+            own[:, :1] += self.whole.origin
+            mapping = Polynomial(basis, candidate.degree, own)
+            yield _Step(candidate, self.network, mapping, self, step)
+
+    def _cofactors(self, design: Floats) -> Floats:
+        values = self._parts @ design
+        values *= values
+        return self._uses @ values
+
+    def cofactors(self, step: int, points: Floats) -> Floats:
+        """One candidate's cofactors: the sum of the squares of its orthonormal polynomials."""
+        basis, degree = self.network.basis, self.candidates[step].degree
+        parts = self._parts[self._uses[step] > 0, : term_count(basis.axes, degree)]
+        result = np.empty(points.shape[1])
+        for block in blocks(len(result), _BLOCK):
+            values = parts @ basis.design(points[:, block], degree)
+            result[block] = np.einsum("ij,ij->j", values, values)
+        return result
+
+    @cached_property
+    def hull_cofactors(self) -> list[tuple[float, float]]:
+        """`Formula.hull_cofactors` for all the candidates."""
+        mean, greatest = summarise_hull(self._cofactors(self.whole.hull_design))
+        return list(zip(mean.tolist(), greatest.tolist()))
+
+    @cached_property
+    def loo_rmse(self) -> list[float]:
+        """`Estimate.loo_rmse` for all the candidates, in one pass over the points."""
+        network, (count, values, terms) = self.network, self.coefficients.shape
+        residuals = np.empty((count, values, network.size))
+        leverage = np.empty((count, network.size))
+        for block in blocks(network.size, _BLOCK):
+            design = network.basis.design(network.source[:, block], self.whole.degree)
+            predicted = (self.coefficients.reshape(-1, terms) @ design).reshape(count, values, -1)
+            observed = network.target[:, block] - self.whole.origin
+            np.subtract(observed, predicted, out=residuals[:, :, block])
+            np.multiply(self._cofactors(design), network.weight[block], out=leverage[:, block])
+        return list(network.rmse(leave_marks_out(network, residuals, leverage)).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class _Step(Formula):
+    """One candidate of a chain, which works out the figures of all its steps together."""
+
+    chain: Chain
+    step: int
+
+    def cofactors(self, points: Floats) -> Floats:
+        return self.chain.cofactors(self.step, points)
+
+    @property
+    def is_determined(self) -> bool:
+        return self.candidate.terms <= self.chain.rank
+
+    @cached_property
+    def condition(self) -> float:
+        if not self.is_determined:
+            return math.inf
+        terms = int(self.candidate.terms)
+        singular = np.linalg.svd(self.chain.triangle[:terms, :terms], compute_uv=False)
+        return float(singular[0] / singular[-1]) if singular[-1] else math.inf
+
+    @cached_property
+    def sr(self) -> float:
+        return self.chain.sr[self.step]
+
+    @cached_property
+    def loo_rmse(self) -> float:
+        return self.chain.loo_rmse[self.step]
+
+    @cached_property
+    def hull_cofactors(self) -> tuple[float, float]:
+        return self.chain.hull_cofactors[self.step]

@@ -1,21 +1,25 @@
 """Shift, rigid and Helmert models in closed form.
 
 With points as complex numbers about their weighted centroids, each is Z = f z: the factor f is
-fixed for a shift, has a fixed size for a rigid model, and is free for Helmert.
+fixed for a shift, has a fixed size for a rigid model, and for Helmert is Σw z̄ Z / Σw |z|².
 """
 
 from __future__ import annotations
 
 import cmath
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Complexes, Floats, from_complex, to_complex
+from ..arrays import Floats, from_complex, squares, to_complex
 from ..control.network import Network
-from ..geometry.polynomial import Basis
-from .candidates import HELMERT, RIGID, Candidate
+from ..geometry.polynomial import Polynomial
+from ..progress import Progress
+from .candidates import HELMERT, RIGID, SHIFT, Candidate
+from .estimate import Formula, leave_marks_out
 
 
 @dataclass(frozen=True)
@@ -46,67 +50,62 @@ class SimilarityParameters:
         return self.rotation / 0.9
 
 
+def candidates(axes: int, values: int, max_degree: int) -> list[Candidate]:
+    """All three, for a transformation."""
+    return [each for each in (SHIFT, RIGID, HELMERT) if values == 2 and each.degree <= max_degree]
+
+
+def estimate(network: Network, wanted: list[Candidate], progress: Progress) -> Iterator[Formula]:
+    """Fit some of `candidates`, each as a polynomial of degree 1."""
+    moments, basis, ratio = network.moments, network.basis, network.frames.unit_ratio
+    (x, y), (width, height) = basis.centre[:, 0].tolist(), basis.scale[:, 0].tolist()
+    z_by_term = np.array([complex(x, y) - moments.source_centre, width, 1j * height])
+    for candidate in wanted:
+        factor = complex(ratio)
+        if candidate == HELMERT and moments.inertia:
+            factor = moments.direct / moments.inertia
+        elif candidate == RIGID and moments.direct:
+            factor *= moments.direct / abs(moments.direct)
+        coefficients = factor * z_by_term
+        coefficients[0] += moments.target_centre
+        mapping = Polynomial(basis, 1, from_complex(coefficients))
+        yield Similarity(candidate, network, mapping, factor)
+
+
 @dataclass(frozen=True, eq=False)
-class Similarities:
-    """The weighted sums that determine all three: `inertia` is Σw|z|² and `moment` is Σw z̄ Z."""
+class Similarity(Formula):
+    """A shift, rigid or Helmert estimate. `factor` is its scale times its rotation."""
 
-    basis: Basis
-    unit_ratio: float
-    total_weight: float
-    source_centre: complex
-    target_centre: complex
-    source: Complexes
-    target: Complexes
-    inertia: float
-    moment: complex
-
-    @classmethod
-    def of(cls, network: Network, basis: Basis) -> Similarities:
-        """Take the sums over a network."""
-        weight, total = network.weight, network.total_weight
-        centres, centred = [], []
-        for points in (network.source, network.target):
-            offsets = points - points[:, :1]
-            mean = np.einsum("ij,j->i", offsets, weight)[:, None] / total
-            centres.append(complex(*(points[:, :1] + mean)[:, 0]))
-            centred.append(to_complex(offsets - mean))
-        z, target = centred
-        weighted = z.conj() * weight
-        inertia, moment = float((weighted * z).sum().real), complex((weighted * target).sum())
-        ratio = network.frames.unit_ratio
-        return cls(basis, ratio, total, centres[0], centres[1], z, target, inertia, moment)
-
-    def factor(self, candidate: Candidate) -> complex:
-        """Scale times rotation."""
-        if candidate == HELMERT and self.inertia:
-            return self.moment / self.inertia
-        if candidate == RIGID and self.moment:
-            return self.unit_ratio * self.moment / abs(self.moment)
-        return self.unit_ratio
+    factor: complex
 
     @property
-    def _offsets(self) -> Complexes:
-        """z as a polynomial in 1, u and v."""
-        (x, y), (width, height) = self.basis.centre[:, 0], self.basis.scale[:, 0]
-        return np.array([complex(x, y) - self.source_centre, width, 1j * height])
+    def condition(self) -> float:
+        """About the centroid, shift, rotation and scale are orthogonal."""
+        return 1.0
 
-    def coefficients(self, candidate: Candidate) -> Floats:
-        """The model as the coefficients of 1, u and v, (2, 3)."""
-        terms = self.factor(candidate) * self._offsets
-        terms[0] += self.target_centre
-        return from_complex(terms)
+    @cached_property
+    def residuals(self) -> Floats:
+        """Z - f z."""
+        moments = self.network.moments
+        return from_complex(moments.target - self.factor * moments.source)
 
-    @property
-    def root(self) -> Floats:
-        """The rows that give |z|² / inertia, the cofactor that rotation and scale add."""
-        return from_complex(self._offsets) / math.sqrt(self.inertia or math.inf)
+    def cofactors(self, points: Floats) -> Floats:
+        """1 / Σw, and |z|² / 2Σw|z|² for each of rotation and scale that is free."""
+        moments = self.network.moments
+        centre = moments.source_centre
+        growth = (self.candidate.terms - 1) / (moments.inertia or math.inf)
+        offsets = points - [[centre.real], [centre.imag]]
+        return 1 / self.network.total_weight + growth * squares(offsets)
 
-    def rigid_left_out(self, network: Network) -> Floats:
-        """Leave-one-out residuals of the rigid model, which is not linear, by exact downdating."""
+    @cached_property
+    def left_out(self) -> Floats:
+        """The rigid model is not linear, so each mark is taken out of its sums instead."""
+        network, moments = self.network, self.network.moments
+        if self.candidate != RIGID:
+            return leave_marks_out(network, self.residuals, 1 - self.redundancy)
         if network.mark_count < 3:
             return np.full((2, network.size), np.nan)
-        z, target = self.source, self.target
-        weight = network.weight
+        z, target, weight = moments.source, moments.target, network.weight
         sums = [weight * z, weight * target, weight * z.conj() * target]
         if network.repeats:
             marks = network.marks
@@ -114,33 +113,38 @@ class Similarities:
             weight = network.mark_sums(weight)[marks]
         own_z, own_target, own_moment = sums
         with np.errstate(all="ignore"):
-            share = 1 / (self.total_weight - weight)
+            share = 1 / (network.total_weight - weight)
             own_z *= share
-            moment = self.moment - own_moment - own_z.conj() * own_target
-            moment *= self.unit_ratio / np.abs(moment)
-            return from_complex(target + own_target * share - moment * (z + own_z))
+            factor = moments.direct - own_moment - own_z.conj() * own_target
+            factor *= network.frames.unit_ratio / np.abs(factor)
+            return from_complex(target + own_target * share - factor * (z + own_z))
 
-    def parameters(self, candidate: Candidate, variance: float | None) -> SimilarityParameters:
-        """The parameters of a candidate whose variance of unit weight, per axis, is known."""
+    def parameters(self) -> SimilarityParameters:
+        """The figures that surveyors read, with their standard deviations."""
+        network, moments, factor = self.network, self.network.moments, self.factor
+        variance = self.variance
+        if network.repeats and self.spare_marks > 0:
+            # Repeats share their mark's own error, which does not average out.
+            means = network.mark_means(self.residuals)[:, network.marks]
+            variance = max(variance, float(network.sum_of_squares(means)) / self.spare_marks)
 
         def sd(cofactor: float) -> float | None:
-            return math.sqrt(variance * cofactor) if variance is not None and cofactor else None
+            return None if math.isnan(variance) else math.sqrt(variance / 2 * cofactor)
 
-        factor = self.factor(candidate)
-        shift = self.target_centre - factor * self.source_centre
-        centre_shift = self.target_centre - self.unit_ratio * self.source_centre
-        turning = 1 / self.inertia if candidate.terms > 1 else 0.0
-        lever = (candidate.terms - 1) * abs(self.source_centre) ** 2 * turning
+        ratio, inertia = network.frames.unit_ratio, moments.inertia or math.inf
+        shift = moments.target_centre - factor * moments.source_centre
+        centre_shift = moments.target_centre - ratio * moments.source_centre
+        turns, scales = self.candidate != SHIFT and factor != 0, self.candidate == HELMERT
         return SimilarityParameters(
             shift_x=shift.real,
             shift_y=shift.imag,
-            shift_sd=sd(1 / self.total_weight + lever),
+            shift_sd=sd(self.cofactors(np.zeros((2, 1))).item()),
             centre_shift_x=centre_shift.real,
             centre_shift_y=centre_shift.imag,
-            centre_shift_sd=sd(1 / self.total_weight),
+            centre_shift_sd=sd(1 / network.total_weight),
             rotation=math.degrees(cmath.phase(factor)),
-            rotation_sd=sd(turning * (math.degrees(1) / (abs(factor) or math.inf)) ** 2),
+            rotation_sd=sd(math.degrees(1 / abs(factor)) ** 2 / inertia) if turns else None,
             scale=abs(factor),
-            scale_ppm=(abs(factor) / self.unit_ratio - 1) * 1e6 * (candidate == HELMERT),
-            scale_ppm_sd=sd(turning * (1e6 / self.unit_ratio) ** 2 * (candidate == HELMERT)),
+            scale_ppm=(abs(factor) / ratio - 1) * 1e6 if scales else 0.0,
+            scale_ppm_sd=sd((1e6 / ratio) ** 2 / inertia) if scales else None,
         )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,14 +13,16 @@ from ..control.network import Network
 from ..control.repeats import first_rows, group_labels
 from ..errors import ShiftFitError
 from ..estimators.candidates import HELMERT, RIGID, Candidate
+from ..estimators.estimate import Estimate as AnyEstimate
+from ..estimators.estimate import Formula
 from ..geometry.neighbours import nearest
 from ..geometry.polynomial import Polynomial
 from ..kriging.cholesky import Whitener
 from ..kriging.covariance import CORRELATED, Estimate, Observations, estimate
 from ..models.correction import Correction, bump
 from ..progress import Progress, stage
-from ..selection.choice import OK, Score, Selection, defined
-from .solution import Solution
+from ..selection.choice import OK, Selection
+from ..selection.scores import defined
 
 MAX_MARKS = 15_000
 FEWEST_MARKS = 4
@@ -28,6 +31,32 @@ _TOP_TREND = 4
 _USUAL_TREND = 2  # Two map projections differ by about a quadratic.
 _TREND_MARGIN = 1.03  # What each step away from the usual degree must gain.
 _SHORTCUT_FLOOR = 1e-4  # Metres.
+
+
+@dataclass(frozen=True, eq=False)
+class Collocation(AnyEstimate):
+    """`mapping` is the trend, refitted from `base`. `kept` is false where `auto` sees no gain."""
+
+    base: Formula
+    correction: Correction
+    errors: tuple[Floats, Floats, Floats]
+    loo_cofactors: Floats
+    kept: bool
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """Observed minus predicted."""
+        return self.errors[0]
+
+    @property
+    def left_out(self) -> Floats:
+        """For the covariance as estimated."""
+        return self.errors[1]
+
+    @property
+    def redundancy(self) -> Floats:
+        """That of the smooth correction."""
+        return self.errors[2]
 
 
 def require_within_limit(network: Network) -> None:
@@ -40,9 +69,9 @@ def require_within_limit(network: Network) -> None:
         )
 
 
-def collocate(selection: Selection, progress: Progress) -> Solution | None:
+def collocate(selection: Selection, progress: Progress) -> Collocation | None:
     """Add a correction to a low-degree trend. None if `auto` has too few marks to try one."""
-    network, options = selection.assessment.network, selection.evidence.options
+    network, options = selection.chosen.network, selection.options
     if network.mark_count < FEWEST_MARKS:
         if options.correction == "auto":
             return None
@@ -51,7 +80,7 @@ def collocate(selection: Selection, progress: Progress) -> Solution | None:
             f"{network.mark_count}. Add points, or set the correction to none."
         )
     index, found = _choose_trend(selection, stage(progress, 0, 0.3))
-    data = _observations(selection, index, selection.assessment.candidates[index].degree)
+    data = _observations(selection, index, index.degree)
     data = replace(data, weights=_calmed(data, found))
     while True:
         try:
@@ -75,15 +104,13 @@ def _calmed(data: Observations, found: Estimate) -> Floats:
 
 def _free_terms(candidate: Candidate) -> int:
     """The terms that are estimated anew. A shift, rigid or Helmert trend keeps its shape."""
-    return int(candidate.terms) if candidate.kind == "polynomial" else 1
+    return int(candidate.terms) if candidate.family == "polynomial" else 1
 
 
-def _observations(selection: Selection, base: int, degree: int) -> Observations:
+def _observations(selection: Selection, base: Candidate, degree: int) -> Observations:
     """What one candidate leaves at each mark, in target units."""
-    network = selection.assessment.network
-    residuals = selection.assessment.residuals[base]
-    if network.ground_scale is not None:
-        residuals = residuals / network.ground_scale
+    network = selection.chosen.network
+    residuals = selection.formulas[base].residuals
     return Observations(
         network.mark_means(network.plane),
         network.mark_means(residuals),
@@ -92,28 +119,27 @@ def _observations(selection: Selection, base: int, degree: int) -> Observations:
     )
 
 
-def _choose_trend(selection: Selection, progress: Progress) -> tuple[int, Estimate]:
-    assessment, network = selection.assessment, selection.assessment.network
-    candidates = assessment.candidates
+def _choose_trend(selection: Selection, progress: Progress) -> tuple[Candidate, Estimate]:
+    network = selection.chosen.network
     allowed = [
         index
         for index, status in selection.statuses.items()
         if status == OK
-        and candidates[index].kind == "polynomial"
-        and candidates[index].degree <= _TOP_TREND
-        and network.mark_count >= 2 * candidates[index].terms
-    ] or [selection.chosen]
-    if network.mark_count < _free_terms(candidates[allowed[0]]) + 1:
+        and index.family == "polynomial"
+        and index.degree <= _TOP_TREND
+        and network.mark_count >= 2 * index.terms
+    ] or [selection.chosen.candidate]
+    if network.mark_count < _free_terms(allowed[0]) + 1:
         raise ShiftFitError(
-            f"{candidates[allowed[0]].name.capitalize()} already passes through all the control, "
+            f"{allowed[0].name.capitalize()} already passes through all the control, "
             "so nothing is left to correct. Add points, or allow a simpler model."
         )
-    terms = [_free_terms(candidates[index]) for index in allowed]
-    data = _observations(selection, allowed[0], candidates[allowed[-1]].degree)
+    terms = [_free_terms(index) for index in allowed]
+    data = _observations(selection, allowed[0], allowed[-1].degree)
     data = replace(data, design=data.design[: terms[-1]], values=data.values * _metric(network))
 
-    def cost(trial: tuple[int, Estimate]) -> float:
-        return trial[1].error * _TREND_MARGIN ** abs(candidates[trial[0]].degree - _USUAL_TREND)
+    def cost(trial: tuple[Candidate, Estimate]) -> float:
+        return trial[1].error * _TREND_MARGIN ** abs(trial[0].degree - _USUAL_TREND)
 
     return min(zip(allowed, estimate(data, terms, progress)), key=cost)
 
@@ -125,10 +151,10 @@ def _metric(network: Network) -> Floats:
 
 
 def _solve(
-    selection: Selection, index: int, found: Estimate, data: Observations, progress: Progress
-) -> Solution:
-    assessment, network = selection.assessment, selection.assessment.network
-    base, exact = assessment.candidates[index], selection.evidence.options.correction == "exact"
+    selection: Selection, index: Candidate, found: Estimate, data: Observations, progress: Progress
+) -> Collocation:
+    network = selection.chosen.network
+    base, exact = index, selection.options.correction == "exact"
     covariance, terms = found.covariance, _free_terms(base)
     whitener = Whitener.of(covariance, data.positions, data.weights, progress)
     orthogonal, triangle = np.linalg.qr(whitener.whiten(data.design[:terms].T))
@@ -151,18 +177,17 @@ def _solve(
     if exact:
         left_out = left_out - _spread_over(data, whitener, pulls, coefficients, left_out, noise)
 
-    trend = assessment.adjustment.polynomial(index)
+    trend = selection.formulas[index].mapping
     refitted = trend.coefficients.copy()
     refitted[:, :terms] += np.linalg.solve(triangle, pulls.T @ data.values.T).T
 
-    own = assessment.residuals[index]
+    own = selection.formulas[index].residuals
     scatter = own - network.on_ground(data.values[:, network.marks])
     residuals = scatter + network.on_ground(remainders[:, network.marks]) * (not exact)
     left_out = scatter + network.on_ground(left_out[:, network.marks])
     effective_terms = (1 - noise * precision * (not exact)).sum()
-    forced = selection.evidence.options.correction != "auto"
+    forced = selection.options.correction != "auto"
     chosen = forced or (found.evidence > CORRELATED and _helps(selection, left_out))
-    score = _score(selection, base, residuals, left_out, effective_terms, chosen)
     correction = Correction(
         covariance=covariance,
         aspect=network.aspect,
@@ -170,24 +195,17 @@ def _solve(
         weights=data.weights,
         coefficients=coefficients,
         remainders=remainders * exact,
-        tolerance=_shortcut_tolerance(network, score.val_rmse or 0),
+        tolerance=_shortcut_tolerance(network, defined(float(network.rmse(left_out))) or 0),
     )
     trend = replace(trend, coefficients=refitted)
     if exact and network.repeats:
         correction, residuals = _through_each_position(network, trend, correction)
-        rmse, sr = float(network.rmse(residuals)), float(network.sum_of_squares(residuals))
-        score = replace(score, train_rmse=rmse, sr=sr)
-    return Solution(
-        selection=selection,
-        base=base,
-        score=score,
-        trend=trend,
-        correction=correction,
-        residuals=residuals,
-        left_out=left_out,
-        redundancy=(noise * precision)[network.marks],
-        loo_cofactors=1 / checked[network.marks],
+    candidate = Candidate(
+        "correction", base.degree, float(effective_terms), f"{base.name} + correction"
     )
+    errors = residuals, left_out, (noise * precision)[network.marks]
+    cofactors, formula = 1 / checked[network.marks], selection.formulas[index]
+    return Collocation(candidate, network, trend, formula, correction, errors, cofactors, chosen)
 
 
 def _spread_over(
@@ -231,16 +249,16 @@ def _through_each_position(
     )
 
 
-def _change_of_factor(selection: Selection, index: int) -> Floats:
+def _change_of_factor(selection: Selection, index: Candidate) -> Floats:
     """How much each mark adds to the scale and rotation of a rigid or Helmert trend."""
-    assessment, network = selection.assessment, selection.assessment.network
-    sums, candidate = assessment.adjustment.similarities, assessment.candidates[index]
+    network = selection.chosen.network
+    sums, candidate = network.moments, index
     if sums is None:
         raise TypeError("Only a transformation has a rigid or Helmert trend.")
-    pull = sums.source.conj() * to_complex(assessment.left_out[index]) * network.weight
+    pull = sums.source.conj() * to_complex(selection.formulas[index].left_out) * network.weight
     change = to_complex(network.mark_sums(from_complex(pull))) / sums.inertia
     if candidate == RIGID:
-        factor = sums.factor(RIGID)
+        factor = selection.formulas[index].factor
         change = 1j * (change / factor).imag * factor
     return change  # type: ignore[return-value]
 
@@ -255,38 +273,9 @@ def _shortcut_tolerance(network: Network, error: float) -> float:
     return max(floor, error / 100)
 
 
-def _score(
-    selection: Selection,
-    base: Candidate,
-    residuals: Floats,
-    left_out: Floats,
-    terms: float,
-    chosen: bool,
-) -> Score:
-    """The row of the scores. `terms` is the effective number: the trace of the hat matrix."""
-    network = selection.assessment.network
-    val_rmse, sr = defined(float(network.rmse(left_out))), float(network.sum_of_squares(residuals))
-    return Score(
-        model=f"{base.name} + correction",
-        degree=base.degree,
-        n_terms=round(float(terms), 1),
-        score=val_rmse if selection.rule.ranks_by_error else None,
-        train_rmse=math.sqrt(sr / network.total_weight),
-        val_rmse=val_rmse,
-        condition=selection.assessment.adjustment.condition(base),
-        sr=sr,
-        variance=None,
-        f_pvalue=None,
-        aicc=None,
-        bic=None,
-        status=OK if chosen else "not kept: no clear gain in leave-one-out error",
-        chosen=chosen,
-    )
-
-
 def _helps(selection: Selection, left_out: Floats) -> bool:
     """Whether leave-one-out errors are smaller than the polynomial's, by more than chance."""
-    network, rival = selection.assessment.network, selection.assessment.left_out[selection.chosen]
+    network, rival = selection.chosen.network, selection.chosen.left_out
     if not network.rmse(left_out) < 0.98 * network.rmse(rival) - network.rounding:
         return False
     gain = network.mark_means((lengths(rival) - lengths(left_out)) * np.sqrt(network.weight))

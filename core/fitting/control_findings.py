@@ -100,7 +100,7 @@ def large_errors(case: Case) -> str | None:
 
 
 def mirrored(case: Case) -> str | None:
-    if not case.fit.selection.assessment.mirrored:
+    if not case.network.mirrored:
         return None
     return (
         "The target is mirrored against the source, so x and y may be swapped on one side. "
@@ -172,11 +172,11 @@ def uneven_weights(case: Case) -> str | None:
 
 
 def sigma_mismatch(case: Case) -> str | None:
-    network, selection = case.network, case.fit.selection
-    freedom = network.values * selection.evidence.freedom(selection.chosen)
+    network = case.network
+    freedom = network.values * case.formula.freedom
     if network.weights is None or freedom <= 0 or case.fit.model.correction:
         return None
-    factor = selection.assessment.sr[selection.chosen] / freedom
+    factor = case.formula.sr / freedom
     if 0.5 < factor < 2 or 0.001 < f_tail(factor, freedom, 1e6) < 0.999:
         return None
     return (
@@ -186,10 +186,7 @@ def sigma_mismatch(case: Case) -> str | None:
 
 
 def maybe_degrees(case: Case) -> str | None:
-    network = case.network
-    if network.values < 2 or network.frames.target.unit or network.basis.scale.max() < 360:
-        return None
-    if (np.abs(network.target).max(axis=1) > [180, 90]).any():
+    if not case.fit.control.looks_like_degrees:
         return None
     return (
         "The target has no CRS, and its values could be longitude and latitude. If they are, set "

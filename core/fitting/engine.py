@@ -1,118 +1,82 @@
-"""The one engine: screen, score, choose, correct, and assemble the result."""
+"""The one engine: screen, choose, correct, and assemble the result."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import fields, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..accuracy.check import check_rows
-from ..arrays import Floats, by_axis
+from ..arrays import Indices
 from ..blunders.causes import describe_blunders
 from ..blunders.search import screen
 from ..control.control import Control, Role
-from ..control.frame import UNKNOWN, Frames
 from ..control.network import Network
+from ..control.reduction import Reduction
 from ..errors import ShiftFitError
-from ..estimators.nested import Assessment
-from ..options import Options, require_choice
+from ..estimators.estimate import Estimate
+from ..estimators.similarity import Similarity
+from ..geometry.mapping import Mapping
+from ..options import Options
 from ..progress import Progress, stage, unwatched
-from ..selection.choice import Score, Selection
+from ..selection.choice import Selection, select
+from ..selection.scores import defined, score_table
+from ..wording import figure
 from . import collocation
+from .assembly import build_model, point_statistics
 from .findings import diagnose
 from .result import Fit, Summary
-from .solution import Solution
 
 _MOST_EXCLUDED = 5  # One point in this many.
 
 
-def fit_transformation(source: ArrayLike, target: ArrayLike, **keywords: Any) -> Fit:
-    """Fit a transformation to (n, 2) source and (n, 2) target coordinates.
-
-    The keywords are `ids`, `sigma`, `roles`, `frames`, `progress` and the fields of `Options`.
-
-    >>> source = [(0, 0), (100, 0), (100, 100), (0, 100), (40, 60)]
-    >>> fit = fit_transformation(source, [(500 - y, 200 + x) for x, y in source])
-    >>> fit.model.name
-    'rigid'
-    >>> fit.model.transform([(50, 25)]).round(9).tolist()
-    [[475.0, 250.0]]
-    """
-    return _fit(by_axis(source, 2, "source"), by_axis(target, 2, "target"), **keywords)
-
-
-def fit_surface(points: ArrayLike, values: ArrayLike, **keywords: Any) -> Fit:
-    """Fit (n,) values, such as height shifts, over (n, 2) points. Keywords as above."""
-    return _fit(by_axis(points, 2, "points"), by_axis(values, 1, "values"), **keywords)
-
-
-def fit_curve(x: ArrayLike, y: ArrayLike, **keywords: Any) -> Fit:
-    """Fit y as a polynomial in x. Keywords as above.
-
-    >>> fit_curve(range(9), [1 + x * x for x in range(9)]).best_degree
-    2
-    """
-    return _fit(by_axis(x, 1, "x"), by_axis(y, 1, "y"), **keywords)
-
-
-def _fit(
-    source: Floats,
-    target: Floats,
-    *,
-    ids: Iterable[object] | None = None,
-    sigma: ArrayLike | None = None,
-    roles: Iterable[object] | None = None,
-    frames: Frames = UNKNOWN,
+def fit_control(
+    control: Control,
+    options: Options,
     progress: Progress = unwatched,
-    **settings: Any,
+    base_grid: Mapping | None = None,
 ) -> Fit:
-    for name in settings:
-        require_choice("A keyword", name, [field.name for field in fields(Options)])
-    options = Options(**settings)
-    return fit_control(
-        Control.validated(source, target, ids, sigma, roles, frames), options, progress
-    )
-
-
-def fit_control(control: Control, options: Options, progress: Progress = unwatched) -> Fit:
-    """Run the whole job on validated control."""
-    everyone = _network(control, options)
+    """Run the whole job on validated control. A surface is fitted on top of any `base_grid`."""
+    reduction = Reduction.of(control, base_grid)
+    everyone = _network(reduction.control, options)
     progress(0)
     screening = screen(everyone, max(options.max_degree, 6), stage(progress, 0, 0.1))
     worst = screening.blunders[: everyone.size // _MOST_EXCLUDED]
-    sound = everyone.part(np.delete(np.arange(everyone.size), worst)) if len(worst) else everyone
-    network, roles = everyone, control.roles.copy()
-    if options.blunders == "exclude":
-        network, roles[everyone.rows[worst]] = sound, Role.excluded
 
-    halfway = 0.7 if options.correction == "none" else 0.15
-    selection = _select(network, options, everyone.mark_count, stage(progress, 0.1, halfway))
-    solution, scores = _solve(selection, stage(progress, halfway, 0.95))
-    model, suspects = solution.model(control, roles), everyone.rows[screening.blunders]
-    points, checks = solution.points(model, control, roles, suspects), control.rows(Role.check)
+    halfway = 0.9 if options.correction == "none" else 0.15
+    selection, other = _select_twice(everyone, worst, options, stage(progress, 0.1, halfway))
+    formula, roles = selection.chosen, control.roles.copy()
+    is_screened = formula.network is not everyone
+    if is_screened:
+        roles[everyone.rows[worst]] = Role.excluded
+    with_blunders, without = (other, selection) if is_screened else (selection, other)
 
-    def summary(of: Network) -> Summary | None:
-        return _summary(selection, of, stage(progress, 0.95, 1)) if len(worst) else None
-
-    fit = Fit(
+    corrected = None
+    if options.correction != "none":
+        corrected = collocation.collocate(selection, stage(progress, halfway, 0.95))
+    estimate: Estimate = corrected if corrected and corrected.kept else formula
+    scores = score_table(selection, corrected, estimate)
+    model = build_model(estimate, selection, next(s for s in scores if s.chosen), reduction, roles)
+    suspects, checks = everyone.rows[screening.blunders], control.rows(Role.check)
+    points = point_statistics(estimate, model, control, roles, suspects)
+    progress(1)
+    return Fit(
         model=model,
         options=options,
         control=control,
         scores=scores,
+        reason=_reason(selection, estimate),
+        validation_method=_validation_method(selection, estimate),
+        baseline_rmse=_baseline_rmse(selection, estimate),
         points=points,
-        blunders=describe_blunders(control, points, suspects, screening),
-        with_blunders=summary(everyone),
-        without_blunders=summary(sound),
-        parameters=solution.parameters(),
+        blunders=describe_blunders(reduction.control, points, suspects, screening),
+        with_blunders=_summary(with_blunders) if len(worst) else None,
+        without_blunders=_summary(without) if len(worst) else None,
+        parameters=formula.parameters() if isinstance(formula, Similarity) else None,
         check=check_rows(model, control, checks, options.tolerance) if len(checks) else None,
-        findings=(),
-        selection=selection,
+        alternatives=selection.alternatives,
+        diagnose=partial(diagnose, estimate, formula, everyone, everyone.rows[screening.undecided]),
     )
-    progress(1)
-    return replace(fit, findings=diagnose(fit, everyone, everyone.rows[screening.undecided]))
 
 
 def _network(control: Control, options: Options) -> Network:
@@ -139,29 +103,67 @@ def _network(control: Control, options: Options) -> Network:
     return network
 
 
-def _select(network: Network, options: Options, given: int, progress: Progress) -> Selection:
-    assessment = Assessment.of(network, options.max_degree, stage(progress, 0, 0.7))
-    return Selection.make(assessment, options, given, stage(progress, 0.7, 1))
+def _select_twice(
+    everyone: Network, blunders: Indices, options: Options, progress: Progress
+) -> tuple[Selection, Selection | None]:
+    """The selection that counts and, where there are blunders, that of the other set of points.
+
+    Blunders stay in the fit where the model asked for cannot be determined without them.
+    """
+    if not len(blunders):
+        return select(everyone, options, progress), None
+    sound = everyone.part(np.delete(np.arange(everyone.size), blunders))
+    without = _try_select(sound, options, stage(progress, 0, 0.5))
+    if without and options.blunders == "exclude":
+        return without, _try_select(everyone, options, stage(progress, 0.5, 1))
+    return select(everyone, options, stage(progress, 0.5, 1)), without
 
 
-def _summary(selection: Selection, network: Network, progress: Progress) -> Summary | None:
-    """The choice that another set of points leads to, if any."""
-    if network is not selection.assessment.network:
-        try:
-            selection = _select(
-                network, selection.evidence.options, selection.evidence.given, progress
-            )
-        except ShiftFitError:
-            return None
-    return Summary(selection.candidate.name, selection.val_rmse)
+def _try_select(network: Network, options: Options, progress: Progress) -> Selection | None:
+    try:
+        return select(network, options, progress)
+    except ShiftFitError:
+        return None
 
 
-def _solve(selection: Selection, progress: Progress) -> tuple[Solution, tuple[Score, ...]]:
-    """The winner, corrected if that is asked for and kept, and all the scores."""
-    scores, corrected = selection.scores(), None
-    if selection.evidence.options.correction != "none":
-        corrected = collocation.collocate(selection, progress)
-    if corrected and corrected.score.chosen:
-        return corrected, (*(replace(score, chosen=False) for score in scores), corrected.score)
-    plain = Solution.uncorrected(selection, next(score for score in scores if score.chosen))
-    return plain, (*scores, corrected.score) if corrected else scores
+def _summary(selection: Selection | None) -> Summary | None:
+    if selection is None:
+        return None
+    candidate = selection.chosen.candidate
+    return Summary(candidate.name, defined(selection.validated[candidate].val_rmse))
+
+
+def _reason(selection: Selection, estimate: Estimate) -> str:
+    formula, correction = selection.chosen, selection.options.correction
+    if estimate is formula:
+        return selection.reason
+    if correction != "auto":
+        return f"The correction '{correction}' was asked for, on top of the best formula."
+    error = figure(formula.loo_rmse, formula.network.frames.error_unit)
+    return (
+        "It won because it predicts new points better than the best uncorrected model, "
+        f"{formula.candidate.name} (leave-one-out RMSE {error})."
+    )
+
+
+def _validation_method(selection: Selection, estimate: Estimate) -> str:
+    method = selection.rule.validation_method if estimate is selection.chosen else "leave-one-out"
+    return method if estimate.network.weights is None else f"weighted {method}"
+
+
+def _baseline_rmse(selection: Selection, estimate: Estimate) -> float | None:
+    affine = selection.affine
+    if affine is None or affine.candidate not in selection.validated:
+        return None
+    is_formula = estimate is selection.chosen
+    return defined(
+        selection.validated[affine.candidate].val_rmse if is_formula else affine.loo_rmse
+    )
+
+
+def __getattr__(name: str) -> object:  # TEMPORARY, until core/__init__.py points at api.py
+    if not name.startswith("fit_"):
+        raise AttributeError(name)
+    from importlib import import_module
+
+    return getattr(import_module(".api", __package__), name)

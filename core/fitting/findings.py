@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..arrays import Indices
 from ..control.network import Network
+from ..estimators.estimate import Estimate, Formula
 from ..wording import Finding
 from . import control_findings as of_control
 from . import model_findings as of_model
@@ -34,9 +35,11 @@ _CHECKS = (
 )
 
 
-def diagnose(fit: Fit, everyone: Network, undecided: Indices) -> tuple[Finding, ...]:
-    """All that applies, the gravest first."""
-    case = Case(fit, everyone, undecided)
+def diagnose(
+    estimate: Estimate, formula: Formula, everyone: Network, undecided: Indices, fit: Fit
+) -> tuple[Finding, ...]:
+    """All that applies, the gravest first. The arguments are the fields of a `Case`."""
+    case = Case(fit, estimate, formula, everyone, undecided)
     messages = ((check.__name__, check(case)) for check in _CHECKS)
     own = tuple(Finding(code, message) for code, message in messages if message)
     return own + (fit.check.findings if fit.check else ())

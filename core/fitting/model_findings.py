@@ -45,14 +45,9 @@ def folds(case: Case) -> str | None:
 
 
 def loses_to_baseline(case: Case) -> str | None:
-    selection, own = case.fit.selection, case.fit.validation_rmse
-    linear = selection.assessment.affine
-    if linear is None or own is None or linear >= len(selection.evidence.validation.val_rmse):
+    baseline, own = case.fit.baseline_rmse, case.fit.validation_rmse
+    if baseline is None or own is None:
         return None
-    corrected = case.fit.model.correction
-    baseline = (
-        selection.assessment.loo_rmse if corrected else selection.evidence.validation.val_rmse
-    )[linear]
     if not baseline + case.network.rounding < own:
         return None
     return (
@@ -112,16 +107,14 @@ def correlated(case: Case) -> str | None:
     if (fit.fit_rmse or 0) <= 10 * network.rounding:
         return None
     rows = sample(network.positions, 1000)
-    residuals = network.mark_means(fit.selection.assessment.residuals[fit.selection.chosen])[
-        :, rows
-    ]
+    residuals = network.mark_means(case.formula.residuals)[:, rows]
     asking = np.arange(0, len(rows), 1 + len(rows) // 300)
     partners = nearest(network.positions[:, rows], asking, 1)[0][:, 0]
     # Directions only, so that a few large residuals do not decide.
     directions = residuals / np.maximum(lengths(residuals), 1e-300)
     agreement = (directions[:, asking] * directions[:, partners]).sum(axis=0).mean()
     # Most neighbours are mutual, which halves the evidence; a fit leaves a negative bias.
-    bias = fit.selection.candidate.terms / network.mark_count
+    bias = case.formula.candidate.terms / network.mark_count
     if agreement + bias / 2 < max(0.15, 2.5 * math.sqrt(1.6 / (len(asking) * network.values))):
         return None
     return (

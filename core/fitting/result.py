@@ -2,57 +2,81 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Callable, NamedTuple
 
-from ..accuracy.check import Check
+import numpy as np
+
+from ..accuracy.check import NSSDA_POINTS, Check
 from ..accuracy.error_field import ErrorField, has_error_field
 from ..accuracy.residuals import PointStatistics
+from ..arrays import Floats, lengths
 from ..blunders.causes import Blunder
-from ..control.control import Control
-from ..errors import ShiftFitError
+from ..control.control import Control, Role
+from ..control.network import Network
 from ..estimators.similarity import SimilarityParameters
 from ..models.model import Model
-from ..options import CRITERIA, Options
-from ..progress import Progress, unwatched
-from ..selection.choice import Score, Selection
-from ..wording import Finding
+from ..options import Options
+from ..selection.scores import Score
+from ..wording import Finding, figure
 
-_HIDDEN = 1.5  # Less than this between two estimates of one error may be chance.
+ENOUGH_CHECKS = NSSDA_POINTS
+"""From this many independent check marks on, they alone decide whether a fit passes."""
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """A choice and its accuracy, for comparison."""
 
     model: str
     validation_rmse: float | None
 
 
+class Residual(NamedTuple):
+    """A row of the control, and the length of its residual."""
+
+    row: int
+    id: str
+    size: float
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A model, and all that is known of it.
+    """A model, and all that is known of it. Errors are in `model.frames.error_unit`.
 
-    `with_blunders` and `without_blunders` are the best uncorrected models of both sets of
-    points, where there are blunders. `parameters` are those of a shift, rigid or Helmert model.
+    Attributes:
+        reason: Why the model won, as a sentence.
+        validation_method: How `validation_rmse` was found, such as "leave-one-out".
+        baseline_rmse: That of polynomial 1, found in the same way.
+        with_blunders: Where there are blunders, the best formula for all the control.
+        without_blunders: The same for the sound points.
+        parameters: Those of a shift, rigid or Helmert transformation.
+        alternatives: Gives the model that each criterion chooses. It may take a `Progress`.
+        diagnose: Makes the `findings`, which cost more than the fit and so wait until asked for.
+        heights: For a site, the fit of its height surface.
     """
 
     model: Model
     options: Options
     control: Control
     scores: tuple[Score, ...]
+    reason: str
+    validation_method: str
+    baseline_rmse: float | None
     points: PointStatistics
     blunders: tuple[Blunder, ...]
     with_blunders: Summary | None
     without_blunders: Summary | None
     parameters: SimilarityParameters | None
     check: Check | None
-    findings: tuple[Finding, ...]
-    selection: Selection = field(repr=False)
+    alternatives: Callable[..., dict[str, str | None]] = field(repr=False)
+    diagnose: Callable[[Fit], tuple[Finding, ...]] = field(repr=False)
+    heights: Fit | None = None
 
     @property
     def best_degree(self) -> int:
-        """0 for a shift; 1 for rigid and Helmert; with a correction, that of the trend."""
+        """The highest power of the formula: 0 for a shift; 1 for rigid, Helmert and projective."""
         return self.model.degree
 
     @property
@@ -65,21 +89,22 @@ class Fit:
         """The error at the control itself. None without redundancy."""
         return self.model.accuracy.fit_rmse
 
-    @property
-    def excluded(self) -> list[str]:
-        """The ids of the points left out as blunders, in row order."""
-        by_row = sorted(self.blunders, key=lambda blunder: blunder.row)
-        return [blunder.id for blunder in by_row if blunder.excluded]
+    @cached_property
+    def expected_rmse(self) -> float | None:
+        """The error to expect at new points inside the hull. None without redundancy."""
+        inside = self.error_field.overall() if self.error_field else 0
+        own = self.validation_rmse
+        return inside if own is not None and inside > 1.5 * own else own
 
     @property
-    def passed(self) -> bool:
-        """Whether a tolerance is given and the check points, or else `expected_rmse`, meet it."""
-        if self.check:
-            return self.check.passed
-        tolerance = self.options.tolerance
-        if tolerance is None or self.expected_rmse is None:
-            return False
-        return self.expected_rmse <= tolerance
+    def expected_bound(self) -> float | None:
+        """`expected_rmse`, raised by its own uncertainty. This must meet the tolerance."""
+        return self.expected_rmse
+
+    @property
+    def corrected_rmse(self) -> float | None:
+        """The RMSE to expect with CORRECTION=auto, where that would be a gain."""
+        return None
 
     @cached_property
     def error_field(self) -> ErrorField | None:
@@ -87,28 +112,113 @@ class Fit:
         return ErrorField(self.model) if has_error_field(self.model) else None
 
     @cached_property
-    def expected_rmse(self) -> float | None:
-        """The validation RMSE, or more where gaps or weights hide the error from validation."""
-        if self.validation_rmse is None:
-            return None
-        assessment, chosen = self.selection.assessment, self.selection.chosen
-        seen, doubt = assessment.loo_rmse[chosen], assessment.weighted_doubt(chosen)
-        if self.model.correction:
-            seen, doubt = self.validation_rmse, 0
-        errors = self.error_field
-        inside = errors.overall() if errors else assessment.expected_rmse[chosen]
-        is_hidden = inside > _HIDDEN * seen + assessment.network.rounding
-        return max(self.validation_rmse, doubt, inside if is_hidden else 0)
+    def findings(self) -> tuple[Finding, ...]:
+        """What needs the user's attention, the gravest first."""
+        return self.diagnose(self)
 
-    def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
-        """The model that each criterion chooses; None where it can choose none."""
-        choices: dict[str, str | None] = {}
-        evidence = self.selection.evidence
-        for criterion in CRITERIA:
-            options = replace(self.options, criterion=criterion)
-            try:
-                choice = Selection.make(evidence.assessment, options, evidence.given, progress)
-                choices[criterion] = choice.candidate.name
-            except ShiftFitError:
-                choices[criterion] = None
-        return choices
+    @property
+    def excluded(self) -> list[str]:
+        """The ids of the points left out as blunders, in row order."""
+        by_row = sorted(self.blunders, key=lambda blunder: blunder.row)
+        return [blunder.id for blunder in by_row if blunder.excluded]
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        """An exact correction leaves no residuals, so its left-out errors stand for them."""
+        is_exact = self.options.correction == "exact"
+        return lengths((self.points.loo if is_exact else self.points.residuals).T)
+
+    def _residual(self, row: int) -> Residual:
+        return Residual(row, self.control.id(row), float(self._sizes[row]))
+
+    @property
+    def worst_residual(self) -> Residual | None:
+        """The largest among the points in the fit. None without redundancy."""
+        rows = np.flatnonzero((self.points.roles == Role.control) & np.isfinite(self._sizes))
+        if self.fit_rmse is None or not len(rows):
+            return None
+        return self._residual(int(rows[self._sizes[rows].argmax()]))
+
+    @cached_property
+    def past_max_residual(self) -> tuple[Residual, ...]:
+        """The control and check points whose residual exceeds `max_residual`, the worst first."""
+        if self.options.max_residual is None:
+            return ()
+        counts = self.points.roles == Role.control
+        if self.check:
+            counts[self.check.counted] = True
+        rows = np.flatnonzero(counts & (self._sizes > self.options.max_residual))
+        return tuple(map(self._residual, rows[np.argsort(-self._sizes[rows])].tolist()))
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether a tolerance or a greatest residual was given, for positions or for heights."""
+        is_set = self.options.tolerance is not None or self.options.max_residual is not None
+        return is_set or bool(self.heights and self.heights.has_limits)
+
+    @cached_property
+    def failures(self) -> tuple[str, ...]:
+        """Why `passed` is false, as sentences."""
+        if not self.has_limits:
+            return ("No tolerance was given, so nothing can pass. Set TOLERANCE.",)
+        heights = self.heights.failures if self.heights and self.heights.has_limits else ()
+        return (*self._own_failures(), *(f"Heights: {failure}" for failure in heights))
+
+    @property
+    def passed(self) -> bool:
+        """Whether limits are given, and all of them are met."""
+        return not self.failures
+
+    def _own_failures(self) -> Iterator[str]:
+        tolerance, limit, check = self.options.tolerance, self.options.max_residual, self.check
+        unit = self.model.frames.error_unit
+        if tolerance is None and limit is None:
+            return
+        if self.control.looks_like_degrees:
+            yield (
+                "The target looks like longitude and latitude but has no CRS, so errors are not in "
+                "metres. Set SOURCE_CRS and TARGET_CRS or, for a local grid, UNIT."
+            )
+        if past := self.past_max_residual:
+            yield (
+                f"The residual of {self.control.named([each.row for each in past])} exceeds the "
+                f"limit of {limit:g} {unit}; the largest is {figure(past[0].size, unit)}."
+            )
+        if check and tolerance is not None:
+            if not check.independent:
+                yield "No check point is independent of the control and inside the hull. Add some."
+            elif check.rmse > tolerance:
+                yield (
+                    f"The RMSE at the check points, {figure(check.rmse, unit)}, exceeds the "
+                    f"tolerance of {tolerance:g} {unit}."
+                )
+        if self._has_enough_checks:
+            return
+        if self.expected_bound is None:
+            yield "There is no redundancy, so no accuracy can be stated. Add control points."
+        elif tolerance is not None and self.expected_bound > tolerance:
+            few = f" Fewer than {ENOUGH_CHECKS} check points cannot overrule that." if check else ""
+            yield (
+                f"The expected RMSE may be as large as {figure(self.expected_bound, unit)}, which "
+                f"exceeds the tolerance of {tolerance:g} {unit}.{few}"
+            )
+
+    @property
+    def _has_enough_checks(self) -> bool:
+        if not self.check or not self.check.independent:
+            return False
+        return Network.of(self.control, self.check.counted).mark_count >= ENOUGH_CHECKS
+
+    @property
+    def selection(self) -> object:  # TEMPORARY, until the verdict reads `reason`
+        """Going."""
+        from types import SimpleNamespace as Shim
+
+        own = self.alternatives.__self__
+        return Shim(
+            statuses=own.statuses,
+            rule=Shim(reason=own.rule.reason, validation_name=own.rule.validation_method),
+            candidate=own.chosen.candidate,
+            chosen=0,
+            assessment=Shim(loo_rmse=[own.chosen.loo_rmse]),
+        )

@@ -1,4 +1,8 @@
-"""The rules that choose among candidates. A new rule is one row of `RULES`."""
+"""The rules that choose among formulas. A new rule is one row of `RULES`.
+
+Sr is the weighted sum of squared residuals, n the number of points and k the terms for each value.
+A figure that is undefined is NaN.
+"""
 
 from __future__ import annotations
 
@@ -8,104 +12,96 @@ from dataclasses import dataclass
 from typing import Callable
 
 from ..distributions import f_tail
-from ..estimators.nested import Assessment
+from ..estimators.estimate import Formula
 from ..options import Options
 from ..progress import Progress
-from .validation import Validation, holdout, kfold, leave_one_out
+from .validation import Validated, holdout, kfold, leave_one_out
 
 SIGNIFICANCE = 0.05
 
+# The weight of the leverage in `auto`, by axes. White noise would make it 1, but misfit grows
+# faster where control is sparse. A curve's degree adds one term, which chance often favours.
+_CAUTION = {2: 2.5, 1: 3.5}
 
-@dataclass(frozen=True)
-class Evidence:
-    """The statistics of a candidate, by its place in the assessment. NaN where undefined."""
-
-    assessment: Assessment
-    validation: Validation
-    options: Options
-    given: int
-
-    def freedom(self, index: int) -> float:
-        """n - k."""
-        return self.assessment.network.size - self.assessment.candidates[index].terms
-
-    def _sr(self, index: int) -> float:
-        """Sr, but no less than rounding, so that exact data gains nothing from a higher degree."""
-        network = self.assessment.network
-        return max(self.assessment.sr[index], network.total_weight * network.rounding**2)
-
-    def expected_rmse(self, index: int) -> float:
-        """The error to expect inside the hull."""
-        return self.assessment.expected_rmse[index]
-
-    def val_rmse(self, index: int) -> float:
-        """The error at points that the fit has not seen."""
-        return self.validation.val_rmse[index]
-
-    def variance(self, index: int) -> float:
-        """Sr / (n - k)."""
-        freedom = self.freedom(index)
-        return self.assessment.sr[index] / freedom if freedom > 0 else math.nan
-
-    def variance_above_rounding(self, index: int) -> float:
-        """The variance by which candidates are compared."""
-        return self._sr(index) / self.freedom(index)
-
-    def p_value(self, simple: int, rich: int) -> float:
-        """The F-test's probability that `rich` improves on `simple` by chance."""
-        values, freedom = self.assessment.network.values, self.freedom(rich)
-        if simple < 0 or freedom <= 0:
-            return math.nan
-        gained = self.freedom(simple) - freedom
-        f = (self._sr(simple) - self._sr(rich)) / gained / self.variance_above_rounding(rich)
-        return f_tail(f, values * gained, values * freedom)
-
-    def _information(self, index: int) -> tuple[float, float, float]:
-        """N ln(Sr / N), the observations N and the parameters K, over all values."""
-        network = self.assessment.network
-        count = network.values * network.size
-        parameters = network.values * self.assessment.candidates[index].terms
-        misfit = count * math.log(self._sr(index) / count) if count > parameters else math.nan
-        return misfit, count, parameters
-
-    def aicc(self, index: int) -> float:
-        """Akaike's criterion, corrected for small samples."""
-        misfit, count, parameters = self._information(index)
-        spare = count - parameters - 1
-        return misfit + 2 * parameters * count / spare if spare > 0 else math.nan
-
-    def bic(self, index: int) -> float:
-        """Schwarz's criterion."""
-        misfit, count, parameters = self._information(index)
-        return misfit + parameters * math.log(count)
+Ranking = dict[Formula, float]
+"""The score of each formula that may be chosen, from the fewest terms up."""
 
 
-Scorer = Callable[[Evidence, int], float]
+def _sr(formula: Formula) -> float:
+    """Sr, but no less than rounding, so that exact data gains nothing from a higher degree."""
+    return max(formula.sr, formula.network.total_weight * formula.network.rounding**2)
 
 
-def _least_error(evidence: Evidence, score: Scorer, rivals: Sequence[int]) -> int:
-    """The simplest whose error is within the coordinates' rounding of the least."""
-    enough = min(score(evidence, i) for i in rivals) + evidence.assessment.network.rounding
-    return next(i for i in rivals if score(evidence, i) <= enough)
+def predicted_error(formula: Formula) -> float:
+    """A cautious figure for the error inside the hull: sqrt(Sr / (n - k) (1 + c h)).
+
+    h is the mean leverage inside the hull. n counts marks; the scatter of repeated observations
+    about their mark is added as it is.
+    """
+    network, scatter = formula.network, 0.0
+    if formula.spare_marks <= 0:
+        return math.nan
+    if network.repeats:
+        means = network.mark_means(formula.residuals)[:, network.marks]
+        scatter = float(network.sum_of_squares(formula.residuals - means))
+    leverage = formula.hull_cofactors[0] * network.total_weight / network.mark_count
+    between = max(formula.sr - scatter, 0) * network.mark_count / formula.spare_marks
+    between *= 1 + _CAUTION[len(network.source)] * leverage
+    return math.sqrt((scatter + between) / network.total_weight)
 
 
-def _least(evidence: Evidence, score: Scorer, rivals: Sequence[int]) -> int:
-    return min(rivals, key=lambda i: score(evidence, i))
+def p_value(simple: Formula, rich: Formula) -> float:
+    """The F-test's probability that `rich` improves on `simple` by chance."""
+    values, gained = rich.network.values, simple.freedom - rich.freedom
+    if rich.freedom <= 0:
+        return math.nan
+    f = (_sr(simple) - _sr(rich)) / gained / (_sr(rich) / rich.freedom)
+    return f_tail(f, values * gained, values * rich.freedom)
 
 
-def _enough_gain(evidence: Evidence, score: Scorer, rivals: Sequence[int]) -> int:
-    variance = evidence.variance_above_rounding
-    enough = min(map(variance, rivals)) * (1 + evidence.options.min_gain)
-    return next(i for i in rivals if variance(i) <= enough)
+def _information(formula: Formula) -> tuple[float, float, float]:
+    """N ln(Sr / N), the observations N and the parameters K, over all values."""
+    values = formula.network.values
+    count, parameters = values * formula.network.size, values * formula.candidate.terms
+    misfit = count * math.log(_sr(formula) / count) if count > parameters else math.nan
+    return misfit, count, parameters
 
 
-def _chance_of_better(evidence: Evidence, index: int, rivals: Sequence[int]) -> float:
-    """The least p-value of any richer rival against a candidate."""
-    return min((evidence.p_value(index, rich) for rich in rivals if rich > index), default=1.0)
+def aicc(formula: Formula) -> float:
+    """Akaike's criterion, corrected for small samples."""
+    misfit, count, parameters = _information(formula)
+    spare = count - parameters - 1
+    return misfit + 2 * parameters * count / spare if spare > 0 else math.nan
 
 
-def _not_improved_on(evidence: Evidence, score: Scorer, rivals: Sequence[int]) -> int:
-    return next(i for i in rivals if _chance_of_better(evidence, i, rivals) >= SIGNIFICANCE)
+def bic(formula: Formula) -> float:
+    """Schwarz's criterion."""
+    misfit, count, parameters = _information(formula)
+    return misfit + parameters * math.log(count)
+
+
+def _least(ranking: Ranking, options: Options) -> Formula:
+    return min(ranking, key=ranking.__getitem__)
+
+
+def _least_error(ranking: Ranking, options: Options) -> Formula:
+    """The simplest whose error is within the rounding of doubles of the least."""
+    least = min(ranking.values())
+    return next(f for f, error in ranking.items() if error <= least + f.network.rounding)
+
+
+def _enough_gain(ranking: Ranking, options: Options) -> Formula:
+    variances = {formula: _sr(formula) / formula.freedom for formula in ranking}
+    enough = min(variances.values()) * (1 + options.min_gain)
+    return next(formula for formula, variance in variances.items() if variance <= enough)
+
+
+def _not_improved_on(ranking: Ranking, options: Options) -> Formula:
+    def is_improved_on(simple: Formula) -> bool:
+        richer = (rich for rich in ranking if rich.freedom < simple.freedom)
+        return any(p_value(simple, rich) < SIGNIFICANCE for rich in richer)
+
+    return next(formula for formula in ranking if not is_improved_on(formula))
 
 
 @dataclass(frozen=True)
@@ -113,10 +109,10 @@ class Rule:
     """A criterion. `reason` ends the sentence 'It won because ...'."""
 
     reason: str
-    score: Scorer
-    pick: Callable[[Evidence, Scorer, Sequence[int]], int] = _least_error
-    validate: Callable[[Assessment, Options, Progress], Validation] = leave_one_out
-    validation_name: str = "leave-one-out"
+    score: Callable[[Validated], float] = lambda row: row.val_rmse
+    pick: Callable[[Ranking, Options], Formula] = _least_error
+    validate: Callable[[Sequence[Formula], Options, Progress], list[Validated]] = leave_one_out
+    validation_method: str = "leave-one-out"
 
     @property
     def ranks_by_error(self) -> bool:
@@ -125,30 +121,37 @@ class Rule:
 
 
 RULES = {
-    "auto": Rule("it has the least error to be expected inside the hull", Evidence.expected_rmse),
+    "auto": Rule(
+        "it has the least error to be expected inside the hull",
+        lambda row: predicted_error(row.formula),
+    ),
     "holdout": Rule(
         "it has the least error on the points held out of the fit",
-        Evidence.val_rmse,
         validate=holdout,
-        validation_name="hold-out",
+        validation_method="hold-out",
     ),
     "kfold": Rule(
         "it has the least error when each fold of points is held out in turn",
-        Evidence.val_rmse,
         validate=kfold,
-        validation_name="k-fold",
+        validation_method="k-fold",
     ),
-    "loo": Rule("it has the least error when each point is left out in turn", Evidence.val_rmse),
+    "loo": Rule("it has the least error when each point is left out in turn"),
     "variance": Rule(
         "no higher degree lowers the variance by more than the least gain",
-        Evidence.variance,
+        lambda row: row.formula.variance,
         _enough_gain,
     ),
     "ftest": Rule(
         "no higher degree improves on it at the 5% level of the F-test",
-        Evidence.variance,
+        lambda row: row.formula.variance,
         _not_improved_on,
     ),
-    "aicc": Rule("it has the least corrected Akaike criterion (AICc)", Evidence.aicc, _least),
-    "bic": Rule("it has the least Bayesian information criterion (BIC)", Evidence.bic, _least),
+    "aicc": Rule(
+        "it has the least corrected Akaike criterion (AICc)", lambda row: aicc(row.formula), _least
+    ),
+    "bic": Rule(
+        "it has the least Bayesian information criterion (BIC)",
+        lambda row: bic(row.formula),
+        _least,
+    ),
 }

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shiftfit.core import ShiftFitError, fit_curve, fit_surface, fit_transformation
-from shiftfit.core.fitting import engine
+from shiftfit.core.fitting import api
 from shiftfit.core.options import CRITERIA
 from support.truth import ORIGIN, bend, control, findings, inside, noise, rmse, scattered
 
@@ -21,7 +21,7 @@ def forced(degree):
 
 
 def test_docstring_examples_run():
-    result = doctest.testmod(engine)
+    result = doctest.testmod(api)
     assert result.attempted and not result.failed
 
 
@@ -41,7 +41,7 @@ def test_steel_curve_has_the_textbook_sums_and_coefficients():
     sr = [0.31385, 0.003047086, 0.0001916084, 0.0001566434, 0.0001540793, 0.0001299794]
     assert [s.sr for s in scores] == pytest.approx(sr, rel=1e-6)
     assert [s.variance for s in scores] == pytest.approx(np.divide(sr, np.arange(9, 3, -1)), 1e-6)
-    powers = fit_curve(*STEEL, **forced(2)).model.trend.plain_powers()
+    powers = fit_curve(*STEEL, **forced(2)).model.mapping.plain_powers()
     assert powers == pytest.approx([6.01585, 6.29283e-3, -1.18954e-5], rel=1e-5)
 
 
@@ -62,7 +62,7 @@ def test_certified_values_are_met(shared, name, degree):
     fit = fit_curve(x, y, **forced(degree))
     assert not fit.excluded
     assert fit.scores[0].sr == pytest.approx(sr, rel=1e-9, abs=0 if sr else 1e-15)
-    assert fit.model.trend.plain_powers() == pytest.approx(coefficients, rel=1e-7, abs=0)
+    assert fit.model.mapping.plain_powers() == pytest.approx(coefficients, rel=1e-7, abs=0)
 
 
 @pytest.mark.parametrize("kind", ["shift", "rigid", "helmert", "polynomial"])
@@ -189,7 +189,6 @@ def test_an_incomplete_row_is_named_and_left_out():
         ({"sigma": np.arange(50)}, "sigma of point 1 is zero"),
         ({"roles": ["ctrl"] * 50}, "Point 1 has the role 'ctrl'"),
         ({"criterion": "best"}, "choices are auto"),
-        ({"degree": 2}, "'degree'"),
         ({"max_degree": 11}, "from 0 to 10"),
         ({"min_degree": 3, "max_degree": 2}, "exceeds max_degree"),
         ({"kind": "helmert", "min_degree": 2}, "No model of the kind"),
@@ -240,6 +239,6 @@ def test_a_model_is_immutable_and_picklable_and_the_input_untouched():
     source += 1
     assert model.control.source[0, 0] == ORIGIN[0]
     with pytest.raises(ValueError, match="read-only"):
-        model.trend.coefficients[0, 0] = 0
+        model.mapping.coefficients[0, 0] = 0
     copy = pickle.loads(pickle.dumps(model))
     assert (copy.transform(inside(9)) == model.transform(inside(9))).all()
