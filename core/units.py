@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-_FOOT, _US_FOOT = 0.3048, 1200 / 3937
+FOOT, _US_FOOT = 0.3048, 1200 / 3937
 _METRES = {
     r"m|met(re|er)s?": 1.0,
     r"dm|decimet(re|er)s?": 0.1,
     r"cm|centimet(re|er)s?": 0.01,
     r"mm|millimet(re|er)s?": 0.001,
     r"km|kilomet(re|er)s?": 1000.0,
-    r"(international|intl?|i)?(ft|foot|feet)": _FOOT,
+    r"(international|intl?|i)?(ft|foot|feet)": FOOT,
     r"(us|survey|ussurvey|s)(ft|foot|feet)|(ft|foot|feet)us": _US_FOOT,
 }
 UNIT_CHOICES = "m, cm, mm, ft or US ft"
@@ -25,4 +25,4 @@ def metres_in(unit: str) -> float | None:
 
 def is_foot(unit: str) -> bool:
     """Whether a unit is the international foot or the US survey foot."""
-    return metres_in(unit) in (_FOOT, _US_FOOT)
+    return metres_in(unit) in (FOOT, _US_FOOT)
