@@ -59,7 +59,9 @@ def prepare(transformer: Transformer, data: DataFacts, feedback: Feedback) -> Ap
     require_same_crs(data.frame, taken, _subject(data), side)
     result = frames.source if backward else frames.target
     if not result.wkt:
-        feedback.warn("The output has no CRS, because the model records none. Assign the right one.")
+        feedback.warn(
+            "The output has no CRS, because the model records none. Assign the right one."
+        )
     if not (transformer.shifts_heights and data.has_heights):
         frame = compound(result, vertical_part(data.frame))
         return Application(transformer, frame, metadata, data.height_unit)
@@ -117,7 +119,9 @@ def _of_surface(
     shift_unit = frames.target.unit or frames.source.height_unit
     frame = horizontal_part(own if own.wkt else frames.source)
     unit = _stated_unit(transformer, data) or _assumed_unit(shift_unit, frame, data)
-    feedback.info(f"The surface is taken in {_named(shift_unit)}, and the heights in {_named(unit)}.")
+    feedback.info(
+        f"The surface is taken in {_named(shift_unit)}, and the heights in {_named(unit)}."
+    )
     scaled = replace(transformer, height_scale=_scale(unit, shift_unit))
     return Application(scaled, frame, metadata, unit)
 

@@ -53,15 +53,12 @@ def read_base_grid(raster: RasterSource, control: Control, feedback: Feedback) -
             raise ShiftFitError(f"{title} does not cover the control. Check both CRSs.")
         first, nodes = _window(dataset, raster.frame, cells, title)
         unit = metres_in(dataset.GetRasterBand(1).GetUnitType()) or 1.0
-    placement = _placement(places, cells - first)
-    last = np.array(nodes.shape)[::-1, None] - 1
-    at = placement(points)
-    if len(off := rows[((at < -0.5) | (at > last + 0.5) | (last < 1)).any(axis=0)]):
+    nodes *= unit / (metres_in(control.frames.target.unit) or 1.0)
+    grid = BaseGrid(raster.name, _placement(places, cells - first), nodes)
+    if len(off := rows[~grid.covers(points)]):
         raise ShiftFitError(
             f"{title} does not cover {control.named(off)}. Check both CRSs, or give a larger grid."
         )
-    nodes *= unit / (metres_in(control.frames.target.unit) or 1.0)
-    grid = BaseGrid(raster.name, placement, nodes)
     if len(empty := rows[np.isnan(grid(points)[0])]):
         raise ShiftFitError(f"{title} has holes at {control.named(empty)}. Give one without them.")
     inside = np.hstack([hull.interior_points(nodes.size + 1000), hull.outline(2000)])
@@ -77,7 +74,9 @@ def read_base_grid(raster: RasterSource, control: Control, feedback: Feedback) -
 
 def _cells(dataset: gdal.Dataset, own: Frame, frame: Frame, places: Floats) -> Floats:
     """The column and row of each place, counted from the raster's first node."""
-    ends = (reference_of(side.wkt, side.code) for side in map(horizontal_part, (frame, own)))
+    ends = [reference_of(side.wkt, side.code) for side in map(horizontal_part, (frame, own))]
+    for end in ends:
+        end.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
     operation = require_result(osr.CreateCoordinateTransformation(*ends))
     found = np.array(operation.TransformPoints(places.T.tolist()))[:, :2].T
     west, *across, north, a, b = dataset.GetGeoTransform()
@@ -99,7 +98,7 @@ def _window(dataset: gdal.Dataset, own: Frame, cells: Floats, title: str) -> tup
         period = dataset.RasterXSize
         columns = range(max(columns.start, 0), min(columns.stop, period))
     rows = range(max(rows.start, 0), min(rows.stop, dataset.RasterYSize))
-    if not (columns and rows):
+    if min(len(columns), len(rows)) < 2:
         raise ShiftFitError(f"{title} does not cover the control. Check both CRSs.")
     if len(columns) * len(rows) > MAX_NODES:
         raise ShiftFitError(

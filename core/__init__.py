@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .models.model import Model
 
 _HOMES = {
+    "BaseGrid": "models.base_grid",
     "Check": "accuracy.check",
     "ErrorField": "accuracy.error_field",
     "Fit": "fitting.result",

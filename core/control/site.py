@@ -50,7 +50,9 @@ def _require_one_unit(old: Floats, new: Floats, frames: Frames) -> None:
         return
     for ratio in (FOOT, 1 / FOOT):
         if spread(new - ratio * old) < _FOLLOWS * min(spread(new), spread(new - old)):
-            source, target = (f.unit_of_heights or "no unit" for f in (frames.source, frames.target))
+            source, target = (
+                f.unit_of_heights or "no unit" for f in (frames.source, frames.target)
+            )
             raise ShiftFitError(
                 f"The target's heights vary {ratio:.3g} times as much as the source's, so feet and "
                 f"metres are mixed up. The source's are taken in {source}, and the target's in "

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, read_only
+from numpy.typing import ArrayLike
+from ..arrays import Floats, Indices, Mask, by_axis, read_only
+from ..errors import ShiftFitError
+from ..geometry.polynomial import Polynomial
 from ..geometry.mapping import Decode, Mapping, Names
 from ..json_fields import Json, numbers, require
 
@@ -28,14 +31,38 @@ class BaseGrid(Mapping):
     def __post_init__(self) -> None:
         read_only(self.nodes)
 
+    @classmethod
+    def regular(cls, nodes: ArrayLike, first: ArrayLike, step: ArrayLike) -> BaseGrid:
+        """A grid in the source's own coordinates.
+
+        Args:
+            nodes: (rows, columns) values that are part of the surface: minus the geoid's heights,
+                for a surface from ellipsoidal heights to levelled ones.
+            first: The x and y of the node in row 0 and column 0.
+            step: How x changes from column to column, and y from row to row.
+        """
+        values = np.array(nodes, dtype=float)
+        if values.ndim != 2 or min(values.shape) < 2 or not np.isfinite(values).all():
+            raise ShiftFitError("A base grid needs at least 2 by 2 nodes, and no holes.")
+        corner, spacing = by_axis([first], 2, "first"), by_axis([step], 2, "step")[:, 0]
+        return cls("the base grid", Polynomial.linear(corner, np.diag(1 / spacing), 0 * corner), values)
+
+    def covers(self, points: Floats) -> Mask:
+        """Which points lie on the grid, whose rim is half a cell past its outer nodes."""
+        cells = self.placement(points)
+        return ((cells >= -0.5) & (cells <= self._last + 0.5)).all(axis=0)
+
+    @property
+    def _last(self) -> Indices:
+        return np.array(self.nodes.shape)[::-1, None] - 1
+
     @property
     def shape(self) -> tuple[int, int]:
         return 2, 1
 
     def __call__(self, points: Floats) -> Floats:
-        last = np.array(self.nodes.shape)[::-1, None] - 1
-        cells = self.placement(points).clip(0, last)
-        first = np.minimum(np.nan_to_num(cells).astype(np.intp), last - 1)
+        cells = self.placement(points).clip(0, self._last)
+        first = np.minimum(np.nan_to_num(cells).astype(np.intp), self._last - 1)
         (column, row), (across, down) = first, cells - first
         upper, lower = (
             self.nodes[r, column] * (1 - across) + self.nodes[r, column + 1] * across
