@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .errors import OutsideError, ShiftFitError
     from .fitting.engine import fit_curve, fit_surface, fit_transformation
     from .fitting.result import Fit
+    from .models.base_grid import BaseGrid
     from .models.file import load_model
     from .models.model import Model
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-
 from numpy.typing import ArrayLike
+
 from ..arrays import Floats, Indices, Mask, by_axis, read_only
 from ..errors import ShiftFitError
-from ..geometry.polynomial import Polynomial
 from ..geometry.mapping import Decode, Mapping, Names
+from ..geometry.polynomial import Polynomial
 from ..json_fields import Json, numbers, require
 
 
@@ -45,7 +45,9 @@ class BaseGrid(Mapping):
         if values.ndim != 2 or min(values.shape) < 2 or not np.isfinite(values).all():
             raise ShiftFitError("A base grid needs at least 2 by 2 nodes, and no holes.")
         corner, spacing = by_axis([first], 2, "first"), by_axis([step], 2, "step")[:, 0]
-        return cls("the base grid", Polynomial.linear(corner, np.diag(1 / spacing), 0 * corner), values)
+        return cls(
+            "the base grid", Polynomial.linear(corner, np.diag(1 / spacing), 0 * corner), values
+        )
 
     def covers(self, points: Floats) -> Mask:
         """Which points lie on the grid, whose rim is half a cell past its outer nodes."""
