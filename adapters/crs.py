@@ -7,7 +7,7 @@ from typing import Callable
 
 import numpy as np
 from osgeo import osr
-from qgis.core import QgsCoordinateReferenceSystem, QgsDatumTransform
+from qgis.core import QgsCoordinateReferenceSystem
 
 from ..core.arrays import Floats
 from ..core.control.frame import Frame
@@ -19,9 +19,6 @@ from .lasting_thread import in_lasting_thread
 _UNITS = {"metre": "m", "meter": "m", "foot": "ft", "us survey foot": "US ft", "degree": "degrees"}
 _WKT2 = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED
 _SURE_MATCH = 70  # PROJ's confidence in a registered CRS that differs in its name alone.
-# EPSG is moving national CRSs from ETRS89 to each nation's realisation of it, under the same codes:
-# EPSG:3067 is now on EUREF-FIN. It joins the two by a null transformation of this accuracy, in m.
-_ETRS89, _ETRS89_ACCURACY = "europeanterrestrialreferencesystem1989", 0.1
 
 
 def frame_of(crs: QgsCoordinateReferenceSystem) -> Frame:
@@ -68,11 +65,16 @@ def _frame(code: str, wkt: str) -> Frame:
         wkt=wkt_of(reference) if reference.IsCompound() else wkt,
         code=code,
         name=reference.GetName(),
-        unit=_UNITS.get(unit.lower(), unit),
+        unit=_unit(unit),
         unit_size=reference.GetAngularUnits() if geographic else reference.GetLinearUnits(),
         geographic=geographic,
         north_first=is_north_first(reference),
+        height_unit=_unit(Definition.of(reference).height_unit),
     )
+
+
+def _unit(name: str) -> str:
+    return _UNITS.get(name.lower(), name)
 
 
 def _identified(reference: osr.SpatialReference) -> Frame:
@@ -134,22 +136,7 @@ def compound(horizontal: Frame, vertical: Frame | None) -> Frame:
 @lru_cache(maxsize=64)
 def is_same_datum(one: Frame, other: Frame) -> bool:
     """Whether the horizontal parts of two known frames, or two vertical CRSs, share a datum."""
-    a, b = _definition(one), _definition(other)
-    if "ellipsoid" not in a.datum or "ellipsoid" not in b.datum:
-        return a.datum_name == b.datum_name
-    if a.datum_name == b.datum_name:
-        # A datum from a PROJ string has no name of its own.
-        shifts_differ = a.to_wgs84 and b.to_wgs84 and a.to_wgs84 != b.to_wgs84
-        if a.datum_name.startswith("unknown") and shifts_differ:
-            return False
-        return bool(a.on_common_datum().IsSameGeogCS(b.on_common_datum()))
-    if _ETRS89 not in (a.datum_name, b.datum_name):
-        return False
-    bases = (crs_of(Frame(wkt_of(_reference(frame).CloneGeogCS()))) for frame in (one, other))
-    return any(
-        operation.proj == "+proj=noop" and 0 <= operation.accuracy <= _ETRS89_ACCURACY
-        for operation in QgsDatumTransform.operations(*bases)
-    )
+    return _definition(one).shares_datum(_definition(other))
 
 
 @lru_cache(maxsize=64)
@@ -162,12 +149,7 @@ def is_same_crs(one: Frame, other: Frame) -> bool:
     if one.code and one.code == other.code:
         return True
     a, b = _definition(one), _definition(other)
-    if not a.on_common_datum().IsSame(b.on_common_datum()):
-        return False
-    if one.code and other.code and a.datum_name != b.datum_name:
-        # Of two registered CRSs, one is the other renamed only if it kept the projection's name.
-        return a.projection_name == b.projection_name != "" and is_same_datum(one, other)
-    return is_same_datum(one, other)
+    return a.shares_datum(b) and bool(a.on_common_datum().IsSame(b.on_common_datum()))
 
 
 def conversion(source: Frame, target: Frame) -> Callable[[Floats], Floats]:

@@ -14,6 +14,11 @@ from osgeo import osr
 from ..core.errors import ShiftFitError
 from .gdal_calls import gdal_errors_as, require_ok
 
+# EPSG is moving national CRSs, under the same codes, from ETRS89 to its national realisations.
+# It names those as in "ETRS89-NOR [EUREF89]", but for Finland's.
+_ETRS89 = "europeanterrestrialreferencesystem1989"
+_ETRS89_RENAMED = ("etrs89", "etrs1989", "eureffin")
+
 
 def reference_of(text: str, code: str = "") -> osr.SpatialReference:
     """What today's registry says of an EPSG code that it knows, or else the WKT or PROJJSON."""
@@ -54,7 +59,8 @@ class Definition:
         whole = json.loads(reference.ExportToPROJJSON())
         crs = whole.get("source_crs", whole)
         if "coordinate_system" in crs and is_north_first(reference):
-            crs["coordinate_system"]["axis"].reverse()
+            axes = crs["coordinate_system"]["axis"]
+            axes[:2] = axes[1::-1]
         parameters = whole.get("transformation", {}).get("parameters", ())
         return cls(crs, [each["value"] for each in parameters if each["value"]])
 
@@ -71,9 +77,26 @@ class Definition:
         return re.sub(r"[\W_]", "", name)
 
     @property
-    def projection_name(self) -> str:
-        """Such as "UTM zone 32N"; empty for longitude and latitude."""
-        return str(self.crs.get("conversion", {}).get("name", ""))
+    def height_unit(self) -> str:
+        """The unit of the axis that points up, if there is one."""
+        for part in self.crs.get("components", [self.crs]):
+            for axis in part.get("source_crs", part)["coordinate_system"]["axis"]:
+                if axis["direction"] == "up":
+                    unit = axis["unit"]
+                    return str(unit if isinstance(unit, str) else unit["name"])
+        return ""
+
+    def shares_datum(self, other: Definition) -> bool:
+        """Whether two CRSs are on one datum, under its old or its new name."""
+        names = {self.datum_name, other.datum_name}
+        if len(names) > 1:
+            return _ETRS89 in names and any(name.startswith(_ETRS89_RENAMED) for name in names)
+        # A datum from a PROJ string has no name of its own, only an ellipsoid and perhaps shifts.
+        if not self.datum_name.startswith("unknown") or "ellipsoid" not in self.datum:
+            return True
+        if self.to_wgs84 and other.to_wgs84 and self.to_wgs84 != other.to_wgs84:
+            return False
+        return bool(self.on_common_datum().IsSameGeogCS(other.on_common_datum()))
 
     def component(self, index: int) -> osr.SpatialReference:
         """One part of a compound CRS."""

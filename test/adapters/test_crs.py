@@ -41,6 +41,7 @@ def as_in_a_shapefile(text):
     [
         ("EPSG:3067", prj("EUREF_FIN_TM35FIN", "ETRS_1989")),
         ("EPSG:3879", prj("ETRS_1989_GK25FIN", "ETRS_1989", 25, 1, 25500000)),
+        ("EPSG:3879", prj("EUREF-FIN_GK25FIN", "EUREF-FIN", 25, 1, 25500000)),
         ("EPSG:4258", "EPSG:4937"),
         ("EPSG:4326", "EPSG:4979"),
         ("EPSG:4326", "OGC:CRS84"),
@@ -109,6 +110,8 @@ def test_a_compound_crs_comes_apart_and_together():
 def test_a_vertical_crs_has_its_own_unit():
     feet, metres = vertical_part(frame("EPSG:8767")), vertical_part(frame("EPSG:5498"))
     assert (feet.unit, feet.unit_size) == ("US ft", pytest.approx(1200 / 3937))
+    units = [frame(f"EPSG:{code}").height_unit for code in (8767, 3903, 3067)]
+    assert units == ["US ft", "m", ""]
     assert is_same_datum(feet, metres) and not is_same_crs(feet, metres)
 
 
