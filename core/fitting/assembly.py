@@ -6,69 +6,43 @@ import math
 
 import numpy as np
 
+from ..accuracy.expectation import Expectation
 from ..accuracy.residuals import PointStatistics, reliability
-from ..arrays import Floats, Indices, lengths
+from ..arrays import Floats, Indices
 from ..control.control import Control, Role, Roles
 from ..control.reduction import Reduction
 from ..estimators.estimate import Estimate, Formula
-from ..estimators.similarity import Similarity
-from ..geometry.mapping import Sum
 from ..geometry.neighbours import sample
-from ..models.model import MAX_STORED_POINTS, Accuracy, Model
+from ..models.accuracy import Accuracy
+from ..models.model import MAX_STORED_POINTS, Model
 from ..selection.choice import Selection
-from ..selection.scores import Score
 
 
 def build_model(
-    estimate: Estimate, selection: Selection, score: Score, reduction: Reduction, roles: Roles
+    estimate: Estimate,
+    selection: Selection,
+    expectation: Expectation,
+    reduction: Reduction,
+    roles: Roles,
 ) -> Model:
     """The model, with its accuracy and the record of its control."""
     network, control = estimate.network, reduction.given
-    correction = getattr(estimate, "correction", None)
-    base = getattr(estimate, "base", estimate)
     stored = np.flatnonzero(roles != int(Role.incomplete))
     complete = len(stored) <= MAX_STORED_POINTS
     if not complete:
         stored = np.sort(network.rows[sample(network.source, MAX_STORED_POINTS)])
-    free = (1 - network.mark_sums(1 - estimate.redundancy)[network.marks]).clip(1e-12)
-    loo = np.full((2, control.size), np.nan)
-    loo[0, network.rows] = lengths(estimate.left_out)
-    loo[1, network.rows] = getattr(
-        estimate, "loo_cofactors", network.usual_weight / network.weight / free
-    )
-    accuracy = Accuracy(
-        fit_rmse=estimate.fit_rmse if base.freedom > 0 else None,
-        validation_rmse=score.val_rmse,
-        points=network.size,
-        freedom=base.spare_marks,
-        cofactor_root=_cofactor_root(base)
-        * math.sqrt(network.usual_weight * network.size / network.mark_count),
-        loo=loo[0, stored],
-        loo_cofactors=loo[1, stored],
-    )
+    fit_rmse = estimate.fit_rmse if selection.chosen.freedom > 0 else None
+    accuracy = Accuracy(fit_rmse, expectation.validation_rmse, network.size, expectation)
     return Model(
-        name=score.model,
-        degree=score.degree,
-        mapping=reduction.restore(
-            Sum((estimate.mapping, correction)) if correction else estimate.mapping
-        ),
+        name=estimate.candidate.name,
+        degree=estimate.candidate.degree,
+        mapping=reduction.restore(estimate.mapping),
         fallback=reduction.in_frames(selection.fallback.mapping),
         hull=reduction.area(network.rows) if reduction.source else network.hull,
         accuracy=accuracy,
         control=control.part(stored, roles),
         control_is_complete=complete,
     )
-
-
-def _cofactor_root(formula: Formula) -> Floats:
-    network, terms = formula.network, formula.mapping.coefficients.shape[1]
-    if not isinstance(formula, Similarity):
-        return formula.chain._parts[formula.chain._uses[formula.step] > 0, :terms]
-    centre, basis = network.moments.source_centre, network.basis
-    root = np.diag([network.total_weight**-0.5, *basis.scale[:, 0]])
-    root[1:, 0] = basis.centre[:, 0] - [centre.real, centre.imag]
-    root[1:] *= math.sqrt((formula.candidate.terms - 1) / (network.moments.inertia or math.inf))
-    return root
 
 
 def point_statistics(

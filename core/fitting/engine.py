@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..accuracy.check import check_rows
+from ..accuracy.expectation import Expectation
 from ..arrays import Indices
 from ..blunders.causes import describe_blunders
 from ..blunders.search import screen
@@ -14,15 +15,15 @@ from ..control.control import Control, Role
 from ..control.network import Network
 from ..control.reduction import Reduction
 from ..errors import ShiftFitError
+from ..estimators.collocation import collocate, require_within_limit
 from ..estimators.estimate import Estimate
 from ..estimators.similarity import Similarity
 from ..geometry.mapping import Mapping
+from ..kriging.posterior import Posterior
 from ..options import Options
 from ..progress import Progress, stage, unwatched
 from ..selection.choice import Selection, select
 from ..selection.scores import defined, score_table
-from ..wording import figure
-from . import collocation
 from .assembly import build_model, point_statistics
 from .findings import diagnose
 from .result import Fit, Summary
@@ -51,12 +52,9 @@ def fit_control(
         roles[everyone.rows[worst]] = Role.excluded
     with_blunders, without = (other, selection) if is_screened else (selection, other)
 
-    corrected = None
-    if options.correction != "none":
-        corrected = collocation.collocate(selection, stage(progress, halfway, 0.95))
-    estimate: Estimate = corrected if corrected and corrected.kept else formula
+    corrected, estimate, expectation = _correct(selection, stage(progress, halfway, 0.95))
     scores = score_table(selection, corrected, estimate)
-    model = build_model(estimate, selection, next(s for s in scores if s.chosen), reduction, roles)
+    model = build_model(estimate, selection, expectation, reduction, roles)
     suspects, checks = everyone.rows[screening.blunders], control.rows(Role.check)
     points = point_statistics(estimate, model, control, roles, suspects)
     progress(1)
@@ -68,6 +66,7 @@ def fit_control(
         reason=_reason(selection, estimate),
         validation_method=_validation_method(selection, estimate),
         baseline_rmse=_baseline_rmse(selection, estimate),
+        expectation=expectation,
         points=points,
         blunders=describe_blunders(reduction.control, points, suspects, screening),
         with_blunders=_summary(with_blunders) if len(worst) else None,
@@ -99,7 +98,7 @@ def _network(control: Control, options: Options) -> Network:
     if options.correction != "none":
         if control.kind == "curve":
             raise ShiftFitError("A curve takes no correction. Set the correction to none.")
-        collocation.require_within_limit(network)
+        require_within_limit(network)
     return network
 
 
@@ -126,6 +125,21 @@ def _try_select(network: Network, options: Options, progress: Progress) -> Selec
         return None
 
 
+def _correct(
+    selection: Selection, progress: Progress
+) -> tuple[Estimate | None, Estimate, Expectation]:
+    """The correction, if one is tried; the estimate that is kept; and what to expect of that."""
+    formula, kind = selection.chosen, selection.options.correction
+    posterior, degree = Posterior.of(formula.network, formula.mapping), formula.candidate.degree
+    validation_rmse = defined(selection.validated[formula.candidate].val_rmse)
+    plain = Expectation(posterior, formula.mapping, degree, validation_rmse)
+    corrected = None if kind == "none" else collocate(posterior, formula, kind, progress)
+    if not corrected or (kind == "auto" and (plain.corrected_rmse is None or corrected.folds)):
+        return corrected, formula, plain
+    expectation = Expectation(posterior, corrected.mapping, degree, defined(corrected.loo_rmse))
+    return corrected, corrected, expectation
+
+
 def _summary(selection: Selection | None) -> Summary | None:
     if selection is None:
         return None
@@ -139,10 +153,9 @@ def _reason(selection: Selection, estimate: Estimate) -> str:
         return selection.reason
     if correction != "auto":
         return f"The correction '{correction}' was asked for, on top of the best formula."
-    error = figure(formula.loo_rmse, formula.network.frames.error_unit)
     return (
-        "It won because it predicts new points better than the best uncorrected model, "
-        f"{formula.candidate.name} (leave-one-out RMSE {error})."
+        "It won because it is expected to predict new points clearly better than the best "
+        f"uncorrected model, {formula.candidate.name}."
     )
 
 

@@ -26,10 +26,10 @@ _CHECKS = (
     of_model.condition,
     of_model.thin_control,
     of_model.high_degree,
-    of_control.gaps,
+    of_model.gaps,
     of_control.unchecked,
     of_control.uneven_weights,
-    of_control.sigma_mismatch,
+    of_model.sigma_mismatch,
     of_model.correlated,
     of_control.maybe_degrees,
 )

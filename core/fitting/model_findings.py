@@ -6,14 +6,20 @@ import math
 
 import numpy as np
 
-from ..arrays import lengths
-from ..geometry.neighbours import nearest, sample
+from ..distributions import f_tail
+from ..geometry.hull import Hull
+from ..geometry.neighbours import cell_means, cells, distance_to_nearest
 from ..geometry.polynomial import term_count
-from ..wording import counted
+from ..models.folds import has_folds
+from ..wording import counted, figure
 from .case import Case
 
 COLLAPSED = 1e-6
 _POINTS_FOR_DEGREE = {1: 10, 2: 20, 3: 35, 4: 50}
+_GAP_PLACES = 256
+_GAP_SPACINGS, _GAP_SHARE = 1.9, 0.2  # A gap is wider than random marks leave, and large too.
+_RANGE_SPACINGS, _RANGE_SHARE = 3, 0.15  # The same along a curve.
+_SIGMA_LEVEL = 0.001
 
 
 def no_redundancy(case: Case) -> str | None:
@@ -29,18 +35,15 @@ def no_redundancy(case: Case) -> str | None:
 
 
 def folds(case: Case) -> str | None:
-    model = case.fit.model
-    if model.kind != "transformation" or model.degree < 2:
+    hull = case.network.hull
+    if not (isinstance(hull, Hull) and case.network.values == 2):
         return None
-    # Most models bend far too little for their slopes to overturn the linear part's.
-    coefficients = model.trend.coefficients
-    (a, b), (c, d) = coefficients[:, 1:3].tolist()
-    bend = model.degree * np.abs(coefficients[:, 3:]).sum()
-    if bend * math.hypot(a, b, c, d) < abs(a * d - b * c) or not model.inverse(0).has_folds:
+    if not has_folds(case.estimate.mapping, hull):
         return None
     return (
         "The model folds over itself inside the hull, so some places swap sides, and it can "
-        "neither be inverted nor warp a raster there. Check the control, or try a correction."
+        "neither be inverted nor warp a raster there. Check the control, or let ShiftFit choose "
+        "the model and the correction."
     )
 
 
@@ -58,12 +61,11 @@ def loses_to_baseline(case: Case) -> str | None:
 
 def collapsed(case: Case) -> str | None:
     fit = case.fit
-    if fit.fit_rmse is None or fit.fit_rmse >= COLLAPSED or fit.model.correction:
+    if fit.fit_rmse is None or fit.fit_rmse >= COLLAPSED or case.estimate is not case.formula:
         return None
     return (
         f"The fit error has collapsed below 1e-6 {fit.model.frames.error_unit}: either the model "
-        "has "
-        "memorised the control, or the data are exact (computed, not measured). Trust the "
+        "has memorised the control, or the data are exact (computed, not measured). Trust the "
         "validation error, not the fit error."
     )
 
@@ -94,30 +96,71 @@ def thin_control(case: Case) -> str | None:
 
 def high_degree(case: Case) -> str | None:
     model = case.fit.model
-    if model.degree < 4 or model.correction:
+    if model.degree < 4 or case.estimate is not case.formula:
         return None
     remedy = "a spline or a table" if model.kind == "curve" else "try CORRECTION=auto"
     return f"Degree {model.degree} won, so a grid-like model may serve better ({remedy})."
 
 
+def gaps(case: Case) -> str | None:
+    """Of the places far from all control, names the one whose expected error is greatest."""
+    network, model, field = case.network, case.fit.model, case.fit.error_field
+    hull, source, count = network.hull, network.source, network.mark_count
+    if count < 5 or network.thin:
+        return None
+    if network.size > 1000:
+        source = cell_means(cells(source, 32), source)[0]
+    places = model.hull.interior_points(_GAP_PLACES)
+    distances = distance_to_nearest(model.reduction.positions(places), source)
+    if isinstance(hull, Hull):
+        side = math.sqrt(hull.area)
+        spacing = max(side / math.sqrt(count), hull.size / count)
+        area, wide = "hull", max(_GAP_SPACINGS * spacing, _GAP_SHARE * side)
+    else:
+        area, wide = "range", hull.size * max(_RANGE_SPACINGS / count, _RANGE_SHARE)
+    far = np.flatnonzero(distances > wide)
+    if not len(far):
+        return None
+    errors = field.rmse(places[:, far].T, outside=True) if field else distances[far]
+    worst = far[errors.argmax()]
+    where = ", ".join(f"{value:.8g}" for value in places[:, worst])
+    expected = f", and the expected error is {case.error(errors.max())}" if field else ""
+    return (
+        f"The {area} has a gap that no control supports: at ({where}) the nearest point is "
+        f"{figure(distances[worst], network.frames.source_unit)} away{expected}. Add control there."
+    )
+
+
+def sigma_mismatch(case: Case) -> str | None:
+    network, estimate = case.network, case.estimate
+    freedom = network.values * case.formula.freedom
+    if network.weights is None or freedom <= 0:
+        return None
+    factor = estimate.sr / freedom
+    if estimate is not case.formula:
+        # A correction cannot tell noise from fine distortion. The noise is at least what it
+        # filters out, and at most the left-out errors.
+        filtered = network.sum_of_squares(estimate.left_out * estimate.redundancy)
+        least = filtered / (network.values * estimate.redundancy.sum())
+        most = network.sum_of_squares(estimate.left_out) / (network.values * network.size)
+        factor = float(max(least, min(most, 1)))
+    if not math.isfinite(factor) or 0.5 < factor < 2:
+        return None
+    if _SIGMA_LEVEL < f_tail(factor, freedom, 1e6) < 1 - _SIGMA_LEVEL:
+        return None
+    return (
+        f"The residuals are {figure(math.sqrt(factor))} times as large as the sigmas lead to "
+        "expect. The w-tests and detectable blunders take the sigmas as true."
+    )
+
+
 def correlated(case: Case) -> str | None:
-    fit, network = case.fit, case.network
-    if fit.options.correction != "none" or fit.model.kind == "curve" or network.mark_count < 12:
-        return None
-    if (fit.fit_rmse or 0) <= 10 * network.rounding:
-        return None
-    rows = sample(network.positions, 1000)
-    residuals = network.mark_means(case.formula.residuals)[:, rows]
-    asking = np.arange(0, len(rows), 1 + len(rows) // 300)
-    partners = nearest(network.positions[:, rows], asking, 1)[0][:, 0]
-    # Directions only, so that a few large residuals do not decide.
-    directions = residuals / np.maximum(lengths(residuals), 1e-300)
-    agreement = (directions[:, asking] * directions[:, partners]).sum(axis=0).mean()
-    # Most neighbours are mutual, which halves the evidence; a fit leaves a negative bias.
-    bias = case.formula.candidate.terms / network.mark_count
-    if agreement + bias / 2 < max(0.15, 2.5 * math.sqrt(1.6 / (len(asking) * network.values))):
+    """Made exactly where CORRECTION=auto would keep a correction."""
+    fit = case.fit
+    if fit.corrected_rmse is None or fit.expected_rmse is None:
         return None
     return (
         "The residuals are spatially correlated: neighbours err alike. A correction can follow "
-        "such local distortion; try CORRECTION=auto."
+        f"such distortion: with CORRECTION=auto, expect about {case.error(fit.corrected_rmse)} "
+        f"instead of {case.error(fit.expected_rmse)}."
     )

@@ -10,7 +10,8 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from ..accuracy.check import NSSDA_POINTS, Check
-from ..accuracy.error_field import ErrorField, has_error_field
+from ..accuracy.error_field import ErrorField
+from ..accuracy.expectation import Expectation
 from ..accuracy.residuals import PointStatistics
 from ..arrays import Floats, lengths
 from ..blunders.causes import Blunder
@@ -49,6 +50,7 @@ class Fit:
         reason: Why the model won, as a sentence.
         validation_method: How `validation_rmse` was found, such as "leave-one-out".
         baseline_rmse: That of polynomial 1, found in the same way.
+        expectation: Works out the expected error, when that is first asked for.
         with_blunders: Where there are blunders, the best formula for all the control.
         without_blunders: The same for the sound points.
         parameters: Those of a shift, rigid or Helmert transformation.
@@ -64,6 +66,7 @@ class Fit:
     reason: str
     validation_method: str
     baseline_rmse: float | None
+    expectation: Expectation = field(repr=False)
     points: PointStatistics
     blunders: tuple[Blunder, ...]
     with_blunders: Summary | None
@@ -89,27 +92,25 @@ class Fit:
         """The error at the control itself. None without redundancy."""
         return self.model.accuracy.fit_rmse
 
-    @cached_property
+    @property
     def expected_rmse(self) -> float | None:
         """The error to expect at new points inside the hull. None without redundancy."""
-        inside = self.error_field.overall() if self.error_field else 0
-        own = self.validation_rmse
-        return inside if own is not None and inside > 1.5 * own else own
+        return self.expectation.rmse
 
     @property
     def expected_bound(self) -> float | None:
         """`expected_rmse`, raised by its own uncertainty. This must meet the tolerance."""
-        return self.expected_rmse
+        return self.expectation.bound
 
     @property
     def corrected_rmse(self) -> float | None:
         """The RMSE to expect with CORRECTION=auto, where that would be a gain."""
-        return None
+        return self.expectation.corrected_rmse if self.options.correction == "none" else None
 
     @cached_property
     def error_field(self) -> ErrorField | None:
         """The error to expect at each place. None for a curve, or without redundancy."""
-        return ErrorField(self.model) if has_error_field(self.model) else None
+        return ErrorField.of(self.model)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ..arrays import Floats, Indices, blocks
+from ..arrays import Floats, Indices, blocks, lengths, squares
 
 _TILE = 1500
 
@@ -66,15 +68,27 @@ def nearest(
     return found, np.sqrt(distances)
 
 
-def distance_to_nearest(places: Floats, points: Floats) -> Floats:
-    """The distance from each of `places` to the nearest of `points`."""
+def closest(places: Floats, points: Floats) -> Indices:
+    """The nearest of `points` to each of `places`."""
     centre = points.mean(axis=1, keepdims=True)
     places, points = places - centre, points - centre
-    half_squares = (points * points).sum(axis=0) / 2
-    least = np.empty(places.shape[1])
-    for block in blocks(len(least), 2**15 // points.shape[1]):
-        least[block] = (half_squares - places[:, block].T @ points).min(axis=1)
-    return np.sqrt(np.maximum(2 * least + (places * places).sum(axis=0), 0))
+    half_squares = squares(points) / 2
+    found = np.empty(places.shape[1], dtype=np.intp)
+    for block in blocks(len(found), 2**15 // points.shape[1]):
+        found[block] = (half_squares - places[:, block].T @ points).argmin(axis=1)
+    return found
+
+
+def distance_to_nearest(places: Floats, points: Floats) -> Floats:
+    """The distance from each of `places` to the nearest of `points`."""
+    return lengths(places - points[:, closest(places, points)])
+
+
+def groups(labels: Indices) -> Iterator[tuple[int, Indices]]:
+    """Each label that occurs, with its rows."""
+    order = np.argsort(labels, kind="stable")
+    present, starts = np.unique(labels[order], return_index=True)
+    return zip(present.tolist(), np.split(order, starts[1:]))
 
 
 def cells(points: Floats, side: int) -> Indices:
@@ -105,3 +119,11 @@ def sample(points: Floats, most: int) -> Indices:
     if len(order) <= most:
         return order
     return order[np.linspace(0, len(order) - 1, most).astype(np.intp)]
+
+
+def thinned(points: Floats, most: int) -> Indices:
+    """At most `most` rows, in order, drawn by a hash of the position: faster than `sample`."""
+    if points.shape[1] <= most:
+        return np.arange(points.shape[1])
+    hashes = sort_key(points).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing.
+    return np.sort(np.argpartition(hashes, most)[:most])

@@ -7,14 +7,23 @@ need only matrix products, and half the memory of the square matrix.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Indices, blocks
+from ..arrays import Complexes, Floats, Indices, blocks
 from ..progress import Progress, unwatched
 from .covariance import Covariance
 
+Numbers = TypeVar("Numbers", Floats, Complexes)
+
 _PANEL = 256
+
+
+def real_product(matrix: Floats, columns: Numbers) -> Numbers:
+    """A real matrix times real or complex columns, without making the matrix complex."""
+    product: Numbers = (matrix @ np.ascontiguousarray(columns).view(float)).view(columns.dtype)
+    return product
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,31 +37,31 @@ class Whitener:
         cls,
         covariance: Covariance,
         positions: Floats,
-        weights: Floats,
+        noise: Floats,
         progress: Progress = unwatched,
     ) -> Whitener:
         """Factor the covariance of signal plus noise at the marks."""
         whitener = cls([])
-        for rows in blocks(len(weights), _PANEL):
-            progress((rows.start / len(weights)) ** 3)
+        for rows in blocks(len(noise), _PANEL):
+            progress((rows.start / len(noise)) ** 3)
             block = covariance.between(positions[:, : rows.stop], positions[:, rows])
             known = whitener.whiten(block[: rows.start])
-            rest = block[rows] + np.diag(covariance.noise / weights[rows]) - known.T @ known
+            rest = block[rows] + np.diag(noise[rows]) - known.T @ known
             corner = np.linalg.inv(np.linalg.cholesky(rest))
             whitener.panels.append(np.hstack([-corner @ whitener.back(known).T, corner]))
         return whitener
 
-    def whiten(self, columns: Floats) -> Floats:
+    def whiten(self, columns: Numbers) -> Numbers:
         """W times (n, k) columns."""
-        parts = [panel @ columns[: panel.shape[1]] for panel in self.panels]
+        parts = [real_product(panel, columns[: panel.shape[1]]) for panel in self.panels]
         return np.concatenate(parts) if parts else columns
 
-    def back(self, columns: Floats) -> Floats:
+    def back(self, columns: Numbers) -> Numbers:
         """W' times (n, k) columns."""
-        result = np.zeros(columns.shape)
+        result = np.zeros_like(columns)
         for panel in self.panels:
             end = panel.shape[1]
-            result[:end] += panel.T @ columns[end - len(panel) : end]
+            result[:end] += real_product(panel.T, columns[end - len(panel) : end])
         return result
 
     def precision(self, partners: Indices) -> Floats:

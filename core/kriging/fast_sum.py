@@ -25,26 +25,10 @@ class _Cap:
     """The Taylor polynomial of the covariance in r², about the cap's radius."""
 
     radius: float
-    coefficients: tuple[float, ...]
-
-    @classmethod
-    def of(cls, covariance: Covariance, radius: float) -> _Cap:
-        t = covariance.rate * radius
-        # Each derivative is exp(-t) times powers of t, held as {power: factor}.
-        factors = dict(enumerate([1.0, 1.0, 1 / 3][: math.ceil(covariance.smoothness)]))
-        coefficients = []
-        for order in range(_CAP_ORDER + 1):
-            value = math.exp(-t) * sum(factor * t**power for power, factor in factors.items())
-            coefficients.append(value * t ** (2 * order) / math.factorial(order))
-            derived: dict[int, float] = {}
-            for power, factor in factors.items():
-                derived[power - 1] = derived.get(power - 1, 0) - factor / 2
-                derived[power - 2] = derived.get(power - 2, 0) + factor * power / 2
-            factors = derived
-        return cls(radius, tuple(coefficients[::-1]))
+    coefficients: list[float]
 
     def __call__(self, squared: Floats) -> Floats:
-        return np.asarray(np.polyval(self.coefficients, squared / self.radius**2 - 1))
+        return np.asarray(np.polyval(self.coefficients[::-1], squared / self.radius**2 - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +38,7 @@ class TabulatedSum:
     covariance: Covariance
     coefficients: Floats
     cap: _Cap
-    reach: RadiusIndex
+    nearby: RadiusIndex
     corner: Floats
     spacing: float
     nodes: Floats
@@ -69,13 +53,13 @@ class TabulatedSum:
         spacing = float(extent.max() + 2 * margin) / side
         corner = marks.min(axis=1, keepdims=True) - margin
         shape = [32 * math.ceil((length + 2 * margin) / spacing / 32 - 1e-9) for length in extent]
-        cap = _Cap.of(covariance, cap_cells * spacing)
+        cap = _Cap(cap_cells * spacing, covariance.taylor(cap_cells * spacing, _CAP_ORDER))
 
         # Twice the size, so that the circular convolution does not wrap.
         padded = [2 * length for length in shape]
         dx, dy = (np.fft.fftfreq(length) * length * spacing for length in padded)
         squared = np.add.outer(dx * dx, dy * dy)
-        kernel = covariance(np.sqrt(squared))
+        kernel = covariance(squared)
         capped = squared < cap.radius**2
         kernel[capped] = cap(squared[capped])
         response = np.fft.rfft2(kernel).real
@@ -88,11 +72,11 @@ class TabulatedSum:
             spread = np.bincount(places, (across[:, None] * along * row).ravel(), table.size)
             summed = np.fft.irfft2(np.fft.rfft2(spread.reshape(shape), padded) * response)
             table[:] = summed[: shape[0], : shape[1]]
-        reach = RadiusIndex.of(marks, np.full(marks.shape[1], cap.radius))
-        return cls(covariance, coefficients, cap, reach, corner, spacing, nodes)
+        nearby = RadiusIndex.of(marks, np.full(marks.shape[1], cap.radius))
+        return cls(covariance, coefficients, cap, nearby, corner, spacing, nodes)
 
     def share(self, points: Floats) -> Floats:
-        """1 where the lattice serves, falling to 0 at its rim, past which the full sum must."""
+        """1 inside the table, falling to 0 at its rim, where the full sum takes over."""
         cells = (points - self.corner) / self.spacing
         inset = np.minimum(cells, np.array(self.nodes.shape[1:])[:, None] - 1 - cells).min(axis=0)
         return (inset - 2).clip(0, 1)
@@ -107,8 +91,8 @@ class TabulatedSum:
             for i in range(4):
                 column = table[i * height :]
                 total += across[i] * sum(along[j] * column[j:].take(first) for j in range(4))
-        for point, mark, squared in self.reach.pairs(points):
-            core = self.covariance(np.sqrt(squared)) - self.cap(squared)
+        for point, mark, squared in self.nearby.pairs(points):
+            core = self.covariance(squared) - self.cap(squared)
             for total, row in zip(result, self.coefficients):
                 total += np.bincount(point, core * row[mark], len(total))
         return result

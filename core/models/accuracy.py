@@ -3,52 +3,57 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
-from ..arrays import Floats, read_only
-from ..json_fields import Json, number, numbers, optional_number, with_nulls
+from ..json_fields import Json, optional_number
+
+
+class ExpectedError(Protocol):
+    """The error to expect over the hull. A fit works it out only when it is asked for."""
+
+    @property
+    def rmse(self) -> float | None:
+        """The RMSE at new points."""
+
+    @property
+    def bound(self) -> float | None:
+        """A cautious figure for that RMSE, which a tolerance is held against."""
+
+
+class _Recorded(NamedTuple):
+    rmse: float | None
+    bound: float | None
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """How good a model is, in the frames' error unit. None where there is no redundancy.
-
-    `freedom` is the marks less the trend's terms. `cofactor_root` is S, for which |S a|² is the
-    trend's leverage at the design row a. `loo` and `loo_cofactors` hold, for each stored control
-    point, the length of its leave-one-out residual and that residual's relative variance.
-    """
+    """How good a model is, in the frames' error unit. None where there is no redundancy."""
 
     fit_rmse: float | None
     validation_rmse: float | None
     points: int
-    freedom: float
-    cofactor_root: Floats
-    loo: Floats
-    loo_cofactors: Floats
+    expected: ExpectedError
 
-    def __post_init__(self) -> None:
-        read_only(self.cofactor_root, self.loo, self.loo_cofactors)
+    @property
+    def expected_rmse(self) -> float | None:
+        """The RMSE to expect at new points in the hull."""
+        return self.expected.rmse
 
     def to_json(self) -> Json:
         """The section of the model file."""
         return {
             "fit_rmse": self.fit_rmse,
             "validation_rmse": self.validation_rmse,
+            "expected_rmse": self.expected.rmse,
+            "expected_bound": self.expected.bound,
             "points": self.points,
-            "freedom": self.freedom,
-            "cofactor_root": self.cofactor_root.tolist(),
-            "loo": with_nulls(self.loo),
-            "loo_cofactors": with_nulls(self.loo_cofactors),
         }
 
     @classmethod
-    def from_json(cls, section: Json, stored_points: int) -> Accuracy:
+    def from_json(cls, section: Json, _: int = 0) -> Accuracy:  # TEMPORARY: the second argument
         """Read that section."""
-        return cls(
-            optional_number(section, "fit_rmse"),
-            optional_number(section, "validation_rmse"),
-            int(section["points"]),
-            number(section, "freedom"),
-            numbers(section, "cofactor_root", -1, -1),
-            numbers(section, "loo", stored_points, gaps=True),
-            numbers(section, "loo_cofactors", stored_points, gaps=True),
+        fit, validation, rmse, bound = (
+            optional_number(section, key)
+            for key in ("fit_rmse", "validation_rmse", "expected_rmse", "expected_bound")
         )
+        return cls(fit, validation, int(section["points"]), _Recorded(rmse, bound))

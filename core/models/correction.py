@@ -14,12 +14,11 @@ from ..geometry.mapping import Decode, Mapping, Names
 from ..geometry.neighbours import nearest
 from ..geometry.radius_index import RadiusIndex
 from ..json_fields import Json, number, numbers, require
-from ..kriging.covariance import SMOOTHNESS, Covariance
+from ..kriging.covariance import FORMULAS, Covariance
 from ..kriging.fast_sum import TabulatedSum
 
-_FEW_MARKS = 24  # Up to here the full sum is as fast as the lattice.
-_FORMULAS = {0.5: "exp(-t)", 1.5: "(1 + t) * exp(-t)", 2.5: "(1 + t + t^2 / 3) * exp(-t)"}
-_FINEST = 1024
+_FEW_MARKS = 24  # Up to here the full sum is as fast as the table.
+_FINEST = 1024  # Cells along a side.
 _SAFETY = 4  # The shortcut is tried at samples, so it must beat its tolerance by this factor.
 
 
@@ -32,28 +31,26 @@ def bump(squared_share: Floats) -> Floats:
 class Correction(Mapping):
     """Σ coefficient C(r) + Σ remainder bump(r / radius) over the marks.
 
-    Distances are taken after x is multiplied by `aspect`. `remainders` are zero for a smooth
-    correction. For an exact one they are what the smooth part leaves at each mark, spread as far
-    as the nearest other mark: that is exact without solving anything, so it cannot ring.
+    `remainders` are zero for a smooth correction. For an exact one they are what the smooth part
+    leaves at each mark, spread as far as the nearest other mark. That needs no system to be
+    solved, so it cannot overshoot.
     `tolerance` is how far, in target units, a shortcut may depart from the full sum.
     """
 
     TYPE = "correction"
     covariance: Covariance
-    aspect: float
     positions: Floats
-    weights: Floats
     coefficients: Floats
     remainders: Floats
     tolerance: float
 
     def __post_init__(self) -> None:
-        read_only(self.positions, self.weights, self.coefficients, self.remainders)
+        read_only(self.positions, self.coefficients, self.remainders)
 
     @property
-    def exact(self) -> bool:
-        """Whether the model is made to pass through the control."""
-        return bool(self.remainders.any())
+    def exact(self) -> bool:  # TEMPORARY
+        """Going."""
+        return self.interpolates
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,17 +62,17 @@ class Correction(Mapping):
 
     @property
     def interpolates(self) -> bool:
-        return self.exact
+        return bool(self.remainders.any())
 
     def describe(self, inputs: Names, outputs: Names) -> str:
         x, y = inputs
         lines = [
             f"{', '.join(outputs)} = the sum over every mark j of the model file's correction of",
-            f"  coefficient[j] * {_FORMULAS[self.covariance.smoothness]}",
+            f"  coefficient[j] * {FORMULAS[self.covariance.smoothness]}",
             f"  t = {self.covariance.rate!r} * r",
-            f"  r = sqrt(({self.aspect!r} * ({x} - {x}[j]))^2 + ({y} - {y}[j])^2)",
+            f"  r = sqrt(({x} - {x}[j])^2 + ({y} - {y}[j])^2)",
         ]
-        if self.exact:
+        if self.interpolates:
             lines += [
                 "and, where r is less than the distance R[j] from mark j to the nearest other:",
                 "  remainder[j] * (1 - (r / R[j])^2)^2",
@@ -85,71 +82,61 @@ class Correction(Mapping):
     def to_json(self) -> Json:
         return {
             **asdict(self.covariance),
-            "aspect": self.aspect,
             "tolerance": self.tolerance,
             "positions": self.positions.tolist(),
-            "weights": self.weights.tolist(),
             "coefficients": self.coefficients.tolist(),
             "remainders": self.remainders.tolist(),
         }
 
     @classmethod
     def from_json(cls, section: Json, decode: Decode) -> Correction:
-        smoothness, length, noise, aspect, tolerance = (
-            number(section, key) for key in ("smoothness", "length", "noise", "aspect", "tolerance")
-        )
-        is_valid = smoothness in SMOOTHNESS and min(length, noise, aspect) > 0
-        require(is_valid, "the covariance is not valid")
-        weights = numbers(section, "weights", -1)
-        coefficients = numbers(section, "coefficients", -1, len(weights))
-        return cls(
-            Covariance(smoothness, length, noise),
-            aspect,
-            numbers(section, "positions", 2, len(weights)),
-            weights,
-            coefficients,
-            numbers(section, "remainders", *coefficients.shape),
-            tolerance,
-        )
+        smoothness, length = number(section, "smoothness"), number(section, "length")
+        require(smoothness in FORMULAS and length > 0, "the covariance is not valid")
+        positions = numbers(section, "positions", 2, -1)
+        coefficients = numbers(section, "coefficients", -1, positions.shape[1])
+        remainders = numbers(section, "remainders", *coefficients.shape)
+        covariance, tolerance = Covariance(smoothness, length), number(section, "tolerance")
+        return cls(covariance, positions, coefficients, remainders, tolerance)
 
-    def flatten(self, points: Floats) -> Floats:
-        """Source points in the plane in which distances are measured."""
-        return np.subtract(points, self.positions[:, :1], order="C") * [[self.aspect], [1]]
+    @property
+    def _count(self) -> int:
+        return self.positions.shape[1]
+
+    def _from_first_mark(self, points: Floats) -> Floats:
+        return np.subtract(points, self.positions[:, :1], order="C")
 
     @cached_property
-    def marks(self) -> Floats:
-        """The marks in that plane."""
-        return self.flatten(self.positions)
+    def _marks(self) -> Floats:
+        return self._from_first_mark(self.positions)
 
     @cached_property
     def _bumps(self) -> RadiusIndex:
-        distances = nearest(self.marks, np.arange(len(self.weights)), 1, exact=True)[1]
-        return RadiusIndex.of(self.marks, distances[:, 0])
+        distances = nearest(self._marks, np.arange(self._count), 1, exact=True)[1]
+        return RadiusIndex.of(self._marks, distances[:, 0])
 
     def __call__(self, points: Floats) -> Floats:
-        """The correction, (values, n). A point's result does not depend on the other points."""
-        places = self.flatten(points)
-        lattice, remainders = self._shortcut
-        if lattice is None:
+        places = self._from_first_mark(points)
+        table, remainders = self._shortcut
+        if table is None:
             return self._with_bumps(self._sum(places), places, remainders)
-        share = lattice.share(places)
+        share = table.share(places)
         if (share == 1).all():
-            return self._with_bumps(lattice(places), places, remainders)
+            return self._with_bumps(table(places), places, remainders)
         total = np.zeros((len(remainders), len(share)))
-        for part, weight in ((lattice, share), (self._sum, 1 - share)):
+        for part, weight in ((table, share), (self._sum, 1 - share)):
             rows = np.flatnonzero(weight)
             total[:, rows] += weight[rows] * part(places.take(rows, axis=1))
         return self._with_bumps(total, places, remainders)
 
     def in_full(self, points: Floats) -> Floats:
         """The correction by its definition, without the shortcut."""
-        places = self.flatten(points)
+        places = self._from_first_mark(points)
         return self._with_bumps(self._sum(places), places, self.remainders)
 
     def _sum(self, places: Floats) -> Floats:
         total = np.empty((len(self.coefficients), places.shape[1]))
-        for block in blocks(places.shape[1], 2**15 // len(self.weights)):
-            table = self.covariance.between(places[:, block], self.marks)
+        for block in blocks(places.shape[1], 2**15 // self._count):
+            table = self.covariance.between(places[:, block], self._marks)
             # Not a matrix product, whose rounding depends on a point's place in the batch.
             total[:, block] = (table * self.coefficients[:, None]).sum(axis=2)
         return total
@@ -164,31 +151,31 @@ class Correction(Mapping):
 
     @cached_property
     def _shortcut(self) -> tuple[TabulatedSum | None, Floats]:
-        """The coarsest lattice that is verified against the full sum, and its remainders.
+        """The coarsest table that is verified against the full sum, and its remainders.
 
-        It depends on the model alone, so a vertex moves alike in every layer and run. The lattice's
+        It depends on the model alone, so a vertex moves alike in every layer and run. The table's
         own error at each mark goes into the remainders, so at the control there is none.
         """
-        marks = self.marks
-        if len(self.weights) <= _FEW_MARKS:
+        marks = self._marks
+        if self._count <= _FEW_MARKS:
             return None, self.remainders
-        side = min(2 ** math.ceil(math.log2(12 * math.sqrt(len(self.weights)))), _FINEST)
+        side = min(2 ** math.ceil(math.log2(12 * math.sqrt(self._count))), _FINEST)
         side = max(side, _FINEST // 8)
         at_marks = self._sum(marks)
         for cells, cap_cells in ((side, 6), (min(2 * side, _FINEST), 10), (_FINEST, 24)):
-            lattice = TabulatedSum.of(self.covariance, marks, self.coefficients, cells, cap_cells)
-            probes = self._probes(lattice.cap.radius)
-            probes = probes[:, lattice.share(probes) > 0]
-            gaps = at_marks - lattice(marks)
-            worst = max(lengths(gaps).max(), lengths(self._sum(probes) - lattice(probes)).max())
+            table = TabulatedSum.of(self.covariance, marks, self.coefficients, cells, cap_cells)
+            probes = self._probes(table.cap.radius)
+            probes = probes[:, table.share(probes) > 0]
+            gaps = at_marks - table(marks)
+            worst = max(lengths(gaps).max(), lengths(self._sum(probes) - table(probes)).max())
             if worst * _SAFETY <= self.tolerance:
-                return lattice, self.remainders + gaps
+                return table, self.remainders + gaps
         return None, self.remainders
 
     def _probes(self, cap_radius: float) -> Floats:
         """Places all over the hull, and round the marks that weigh most, where errors peak."""
-        heaviest = self.marks[:, np.argsort(-lengths(self.coefficients))[:64]]
+        heaviest = self._marks[:, np.argsort(-lengths(self.coefficients))[:64]]
         turns = np.arange(24) * 2.4
         spiral = np.array([np.cos(turns), np.sin(turns)]) * np.linspace(0.1, 1.4, 24) * cap_radius
         around = (heaviest[:, :, None] + spiral[:, None]).reshape(2, -1)
-        return np.concatenate([Hull.around(self.marks).interior_points(1000), around], axis=1)
+        return np.concatenate([Hull.around(self._marks).interior_points(1000), around], axis=1)

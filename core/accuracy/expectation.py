@@ -1,0 +1,88 @@
+"""The RMSE to expect of a model over its hull, and what a correction would make of it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, squares
+from ..control.network import Network
+from ..geometry.mapping import Mapping
+from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
+
+_PLACES = 160
+_QUARTILE = 0.674  # The bound is the upper quartile of what the RMSE may be.
+_UNEVENNESS = 0.1  # Real errors have heavy tails, so no RMSE is known better than to this share.
+_WORTHWHILE = 0.95  # A correction must leave less than this share of the formula's error.
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """For a `mapping` that was fitted to the posterior's network. None without redundancy.
+
+    New points are weighted as the control is. `degree` is needed for a curve only.
+    """
+
+    posterior: Posterior
+    mapping: Mapping
+    degree: int
+    validation_rmse: float | None
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether the figures come from the posterior."""
+        return self.validation_rmse is not None and self.posterior.exists
+
+    @cached_property
+    def rmse(self) -> float | None:
+        """The root of the posterior's mean squared error."""
+        if self.has_posterior:
+            return math.sqrt(self.posterior.weights @ self._squared_error(self.mapping))
+        if self.validation_rmse is None or len(self.posterior.network.source) == 2:
+            return self.validation_rmse
+        curve = _curve_rmse(self.posterior.network, self.mapping, self.degree)
+        return max(self.validation_rmse, curve)
+
+    @cached_property
+    def bound(self) -> float | None:
+        """The upper quartile of the RMSE, taken as log-normal.
+
+        It is uncertain because the hypotheses disagree, and because few marks measure their scale.
+        """
+        if self.rmse is None or not self.has_posterior:
+            return self.rmse
+        weights, logs = self.posterior.weights, np.log(self._squared_error(self.mapping)) / 2
+        disagreement = weights @ (logs - weights @ logs) ** 2
+        doubt = disagreement + 1 / (2 * self.posterior.freedom) + _UNEVENNESS**2
+        return self.rmse * math.exp(_QUARTILE * math.sqrt(doubt))
+
+    @cached_property
+    def corrected_rmse(self) -> float | None:
+        """The RMSE of the posterior mean, if it is worth a correction; else None."""
+        is_possible = FEWEST_CORRECTED <= self.posterior.network.mark_count <= MOST_MARKS
+        if not (is_possible and self.has_posterior and self.rmse):
+            return None
+        least = math.sqrt(self.posterior.weights @ self._squared_error(None))
+        return least if least < _WORTHWHILE * self.rmse - self.posterior.network.rounding else None
+
+    def _squared_error(self, mapping: Mapping | None) -> Floats:
+        """The mean over the hull, by hypothesis, for a mapping or else for the posterior mean."""
+        posterior, (places, prediction) = self.posterior, self.posterior.over_hull
+        shifts = posterior.shifts(places, mapping(places)) if mapping else prediction.mean
+        noise = prediction.noises / posterior.marks.weights.mean()
+        return np.asarray(
+            (prediction.squared_errors(shifts) + noise).mean(axis=1) + posterior.scatter
+        )
+
+
+def _curve_rmse(network: Network, mapping: Mapping, degree: int) -> float:
+    """sqrt(Sr / (n - k) (1 + h)), with h the mean leverage over the range. It shows gaps."""
+    root = np.sqrt(network.weight * network.size / network.total_weight)
+    triangle = np.linalg.qr((network.basis.design(network.source, degree) * root).T, mode="r")
+    places = network.basis.design(network.hull.interior_points(_PLACES), degree)
+    leverage = squares(np.linalg.solve(triangle.T, places)).mean()
+    scatter = float(network.rmse(network.target - mapping(network.source)))
+    return scatter * math.sqrt((1 + leverage) / (1 - (degree + 1) / network.size))

@@ -1,0 +1,127 @@
+"""How probable the control makes each covariance: restricted likelihood (REML) times its chance.
+
+With the common scale integrated out, and in the terms of `system`, -2 log likelihood a value is
+
+    (n - free terms) log(y'K⁻¹(y - Fb)) + log|K| + log|F'K⁻¹F + P| - log|P|.
+
+K is diagonalised once for each local part, so that every noise and trend is cheap to try.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Complexes, Floats, Indices, to_complex
+from ..geometry.neighbours import sample, tiles
+from .cholesky import real_product
+from .covariance import Covariance
+from .prior import DEGREES, NOISES, TrendPrior, design, local_parts, trend_priors
+from .system import Hypothesis, Marks
+
+FEW_MARKS = 200
+"""Up to here all marks are solved together. Of more, the likelihood takes blocks."""
+
+_SPANNING, _TILE, _MOST_TILES = 100, 48, 20
+_SPARE_MARKS = 3  # What a full polynomial must leave over to be tried.
+_JITTER = 1e-13  # Keeps the normal equations of exact data positive definite.
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`probabilities` is (local parts, trends, noises); `sizes` is each local part's variance."""
+
+    covariances: list[Covariance]
+    trends: list[TrendPrior]
+    sizes: Floats
+    probabilities: Floats
+
+    @classmethod
+    def of(cls, marks: Marks, values: int, free: int) -> Evidence:
+        """Weigh all hypotheses. The trend's first `free` terms have no prior."""
+        parts, groups = local_parts(len(marks)), likelihood_blocks(marks.positions)
+        trends = trend_priors(values, free, min(len(marks) - _SPARE_MARKS, len(DEGREES)))
+        used = np.unique(np.concatenate([trend.terms for trend in trends]))
+        blocks = [marks.part(rows) for rows in groups]
+        columns = [
+            np.column_stack([design(to_complex(block.positions), used), block.shifts])
+            for block in blocks
+        ]
+        sizes, volumes, normals = (
+            np.array(column)
+            for column in zip(*(_normal_equations(part, blocks, columns, free) for part in parts))
+        )
+        freedom = sum(map(len, blocks)) - free
+        deviances = [_deviance(normals, used, trend, freedom) + volumes for trend in trends]
+        logs = np.stack(deviances, axis=1) * -values / 2
+        chances = np.outer(list(parts.values()), [trend.chance for trend in trends])
+        probabilities = np.exp(logs - logs.max()) * chances[..., None]
+        return cls(list(parts), trends, sizes, probabilities / probabilities.sum())
+
+    @property
+    def likeliest_part(self) -> int:
+        """The most probable local part."""
+        return int(self.probabilities.sum(axis=(1, 2)).argmax())
+
+    def draw(self, count: int, only: int | None = None) -> list[tuple[float, Hypothesis]]:
+        """At most `count` hypotheses that stand for all, with weights; by systematic sampling.
+
+        `only` names the one local part to draw from.
+        """
+        probabilities = self.probabilities
+        if only is not None:
+            probabilities = probabilities * (np.arange(len(probabilities)) == only)[:, None, None]
+        running = np.cumsum(probabilities)
+        drawn = np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])
+        return [
+            (times / count, self._hypothesis(*np.unravel_index(place, probabilities.shape)))
+            for place, times in zip(*np.unique(drawn, return_counts=True))
+        ]
+
+    def _hypothesis(self, part: np.intp, trend: np.intp, noise: np.intp) -> Hypothesis:
+        size, prior = self.sizes[part], self.trends[trend]
+        precisions = prior.precisions / (size * (1 + NOISES[noise]))
+        return Hypothesis(self.covariances[part], size * NOISES[noise], prior.terms, precisions)
+
+
+def likelihood_blocks(positions: Floats) -> list[Indices]:
+    """All marks; or one sample that spans the area, and compact tiles from all over it."""
+    if positions.shape[1] <= FEW_MARKS:
+        return [np.arange(positions.shape[1])]
+    spanning = sample(positions, _SPANNING)
+    rest = np.setdiff1d(np.arange(positions.shape[1]), spanning)
+    local = [rest[tile] for tile in tiles(positions[:, rest], _TILE)]
+    return [spanning, *local[:: math.ceil(len(local) / _MOST_TILES)]]
+
+
+def _normal_equations(
+    covariance: Covariance, blocks: list[Marks], columns: list[Complexes], free: int
+) -> tuple[float, Floats, Complexes]:
+    """The local part's variance about the free terms; and log|K| and [F y]'K⁻¹[F y] by noise."""
+    spectra, turned = [], []
+    for block, own in zip(blocks, columns):
+        root = np.sqrt(block.weights)[:, None]
+        among = covariance.between(block.positions, block.positions)
+        if not spectra:
+            basis = np.linalg.qr(own[:, :free])[0]
+            size = (len(block) - np.vdot(basis, among @ basis).real) / (len(block) - free)
+        spectrum, vectors = np.linalg.eigh(among * root * root.T)
+        spectra.append(spectrum.clip(0))
+        turned.append(real_product(vectors.T, own * root))
+    variances = (np.concatenate(spectra) / size + NOISES[:, None]) / (1 + NOISES[:, None])
+    rows = np.concatenate(turned)
+    normals = np.array([(rows.conj().T / variance) @ rows for variance in variances])
+    return size, np.log(variances).sum(axis=1), normals
+
+
+def _deviance(normals: Complexes, used: Indices, trend: TrendPrior, freedom: int) -> Floats:
+    """All of -2 log likelihood but log|K|, from the pivots of one Cholesky factorisation."""
+    kept = np.append(np.searchsorted(used, trend.terms), len(used))
+    system, diagonal = normals[..., kept[:, None], kept], np.arange(len(kept))
+    system[..., diagonal, diagonal] *= 1 + _JITTER
+    system[..., diagonal, diagonal] += np.append(trend.precisions, 1e-300)
+    pivots = 2 * np.log(np.linalg.cholesky(system)[..., diagonal, diagonal].real)
+    prior_volume = np.log(trend.precisions[trend.precisions > 0]).sum()
+    return np.asarray(freedom * pivots[..., -1] + pivots[..., :-1].sum(axis=-1) - prior_volume)
