@@ -31,7 +31,7 @@ def move(geometries: Geometries, transformer: Transformer) -> tuple[Geometries, 
         )
     if transformer.densify:
         geometries = _densified(geometries, transformer, transformer.densify)
-    values, distance = _applied(_vertices(geometries, transformer), transformer)
+    values, distance = apply_to_known(_vertices(geometries, transformer), transformer)
     reach = np.zeros(len(geometries))
     if distance.any():
         out, runs = np.flatnonzero(distance), geometries.runs
@@ -69,17 +69,14 @@ def _vertices(geometries: Geometries, transformer: Transformer) -> Floats:
     return geometries.xy()
 
 
-def _applied(points: Floats, transformer: Transformer) -> tuple[Floats, Floats]:
-    """The model at the vertices. NaN, which stands for an empty point or no height, stays NaN."""
-    unknown = np.isnan(points)
-    if not unknown.any() and points.size:
+def apply_to_known(points: Floats, transformer: Transformer) -> tuple[Floats, Floats]:
+    """As `Transformer.apply`, but NaN, which is how WKB writes an empty point, stays NaN."""
+    filled = ~(np.isnan(points[0]) & np.isnan(points[1]))
+    if filled.all() and filled.size:
         return transformer.apply(points)
-    values, distance = points.copy(), np.zeros(points.shape[1])
-    filled = ~unknown[:2].all(axis=0)
+    values, distance = points.copy(), np.zeros(len(filled))
     if filled.any():
-        values[2:][unknown[2:]] = 0
-        values[:, filled], distance[filled] = transformer.apply(values[:, filled])
-        values[unknown] = np.nan
+        values[:, filled], distance[filled] = transformer.apply(points[:, filled])
     return values, distance
 
 
@@ -114,7 +111,7 @@ def _strays(geometries: Geometries, transformer: Transformer) -> tuple[Indices, 
     starts_edge = runs.each(runs.straight)
     starts_edge[np.cumsum(runs.count)[runs.count > 0] - 1] = False
     first = np.flatnonzero(starts_edge)
-    values = _applied(points, transformer)[0]
+    values = apply_to_known(points, transformer)[0]
 
     def quarters(a: Floats, b: Floats) -> tuple[Floats, ...]:
         middle = (a + b) / 2
@@ -122,7 +119,7 @@ def _strays(geometries: Geometries, transformer: Transformer) -> tuple[Indices, 
 
     along = quarters(points[:, first], points[:, first + 1])
     chords = quarters(values[:, first], values[:, first + 1])
-    gaps = (_applied(place, transformer)[0] - chord for place, chord in zip(along, chords))
+    gaps = (apply_to_known(place, transformer)[0] - chord for place, chord in zip(along, chords))
     strays = np.max([lengths(np.nan_to_num(gap)) for gap in gaps], axis=0)
     largest = np.abs(np.nan_to_num(values if transformer.moves_positions else values[2:]))
     return first, strays, float(_ROUNDING_STEPS * np.spacing(largest.max(initial=0)))

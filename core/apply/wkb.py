@@ -20,7 +20,10 @@ from ..errors import ShiftFitError
 
 Bytes = NDArray[np.uint8]
 
-_POINT, _LINE, _POLYGON, _MULTIPOINT, _ARC, _TRIANGLE = 1, 2, 3, 4, 8, 17
+MULTI_KINDS = {1: 4, 2: 5, 3: 6, 8: 11, 9: 11, 10: 12}
+"""For each kind of single geometry, the kind that holds several."""
+
+_POINT, _LINE, _POLYGON, _MULTIPOINT, _COLLECTION, _ARC, _TRIANGLE = 1, 2, 3, 4, 7, 8, 17
 _OLD_Z, _OLD_M = 0x80000000, 0x40000000
 _HEADER, _COUNT = 5, 4
 
@@ -95,6 +98,16 @@ class Geometries:
         header = struct.pack("<BIII", 1, _POLYGON, 1, ring.shape[1])
         return cls.join([header + ring.T.astype("<f8").tobytes()])
 
+    @classmethod
+    def absent(cls, count: int) -> Geometries:
+        """For rows without geometry."""
+        return cls(np.empty(0, np.uint8), np.zeros(count + 1, np.intp))
+
+    def part(self, rows: slice) -> Geometries:
+        """A stretch of the geometries."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        return Geometries(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     def split(self) -> list[bytes]:
         """To one WKB a geometry."""
         data, offsets = self.data.tobytes(), self.offsets.tolist()
@@ -143,18 +156,38 @@ class Geometries:
             _write(data, self.places[has_z] + 16, values[-1, has_z], self._swapped[has_z])
         return Geometries(data, self.offsets)
 
+    @cached_property
+    def codes(self) -> Indices:
+        """The ISO code of each geometry's type; 0 where there is no geometry."""
+        is_present, codes = np.diff(self.offsets) > 0, np.zeros(len(self), np.intp)
+        starts = self.offsets[:-1][is_present]
+        own = _read(self.data, "<u4", starts + 1, self.data[starts] == 0)
+        codes[is_present] = (own & 0xFFFF) + 1000 * (own & _OLD_Z > 0) + 2000 * (own & _OLD_M > 0)
+        return codes
+
     @property
+    def is_filled(self) -> Mask:
+        """Which geometries have a vertex."""
+        runs, is_filled = self.runs, np.zeros(len(self), bool)
+        has_vertex = runs.count > 0
+        lone = np.flatnonzero(runs.is_point & (runs.count == 1))
+        has_vertex[lone] = ~np.isnan(_read(self.data, "<f8", runs.start[lone], runs.swapped[lone]))
+        is_filled[runs.owner[has_vertex]] = True
+        return is_filled
+
+    @cached_property
     def types(self) -> set[int]:
-        """The ISO codes of the geometries' types, leaving out empty ones."""
-        runs = self.runs
-        is_filled = np.zeros(len(self), bool)
-        is_filled[runs.owner[runs.count > 0]] = True
-        starts = self.offsets[:-1][is_filled]
-        codes = np.unique(_read(self.data, "<u4", starts + 1, self.data[starts] == 0)).tolist()
-        return {
-            (code & 0xFFFF) + 1000 * bool(code & _OLD_Z) + 2000 * bool(code & _OLD_M)
-            for code in codes
-        }
+        """The ISO codes that occur, those of empty geometries aside."""
+        return set(np.flatnonzero(np.bincount(self.codes[self.is_filled])).tolist())
+
+    @property
+    def part_counts(self) -> Indices:
+        """How many parts each geometry has."""
+        counts = (self.codes > 0).astype(np.intp)
+        is_multi = np.isin(self.codes % 1000, [*MULTI_KINDS.values(), _COLLECTION])
+        starts = self.offsets[:-1][is_multi]
+        counts[is_multi] = _read(self.data, "<u4", starts + _HEADER, self.data[starts] == 0)
+        return counts
 
     def with_midpoints(self, vertices: Indices) -> Geometries:
         """A copy with a vertex added halfway along the edges that start at some vertices.
@@ -180,13 +213,14 @@ class Geometries:
         return Geometries(data, self.offsets + np.cumsum(growth))
 
     def as_multi(self) -> Geometries:
-        """A copy of little-endian ISO WKB in which each line or polygon is a multi-part."""
-        present = np.flatnonzero(np.diff(self.offsets))
-        codes = _at_every_byte(self.data, "<u4")[self.offsets[present] + 1]
-        is_single = np.isin(codes % 1000, (_LINE, _POLYGON))
-        single = present[is_single]
+        """The geometries with each single point, line or polygon made a multi-part."""
+        kinds = self.codes % 1000
+        single = np.flatnonzero(np.isin(kinds, list(MULTI_KINDS)))
+        if not len(single):
+            return self
+        wider = np.array([MULTI_KINDS.get(kind, kind) for kind in range(_TRIANGLE + 1)])
         headers = np.ones(len(single), dtype=[("order", "u1"), ("code", "<u4"), ("parts", "<u4")])
-        headers["code"] = codes[is_single] + 3
+        headers["code"] = (self.codes + wider[kinds] - kinds)[single]
         size = headers.itemsize
         data = np.insert(self.data, np.repeat(self.offsets[single], size), headers.view(np.uint8))
         growth = np.bincount(single + 1, minlength=len(self.offsets)) * size

@@ -1,0 +1,125 @@
+"""The styles and metadata documents that are stored with a layer, in its database or beside it."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal, ogr
+
+from ..gdal_calls import require_ok, require_result, selected
+from .fields import Field
+
+_QGIS_STANDARD, _GDAL_STANDARD = "http://mrcc.com/qgis.dtd", "http://gdal.org"
+_STYLES = "layer_styles"
+_STYLE_FIELDS = [
+    *map(Field, ("f_table_catalog", "f_table_schema", "f_table_name", "f_geometry_column")),
+    *map(Field, ("styleName", "styleQML", "styleSLD")),
+    Field("useAsDefault", ogr.OFTInteger, ogr.OFSTBoolean),
+    *map(Field, ("description", "owner", "ui")),
+    Field("update_time", ogr.OFTDateTime, default="CURRENT_TIMESTAMP"),
+]
+_DOCUMENTS = """
+    SELECT md_scope, md_standard_uri, mime_type, metadata,
+        reference_scope, column_name, row_id_value, table_name
+    FROM gpkg_metadata JOIN gpkg_metadata_reference ON id = md_file_id
+"""
+_ADD_DOCUMENT = """
+    INSERT INTO gpkg_metadata (md_scope, md_standard_uri, mime_type, metadata) VALUES (?, ?, ?, ?)
+"""
+_ADD_REFERENCE = """
+    INSERT INTO gpkg_metadata_reference
+        (reference_scope, column_name, row_id_value, table_name, md_file_id)
+    VALUES (?, ?, ?, ?, last_insert_rowid())
+"""
+
+
+def table_names(dataset: gdal.Dataset, kind: str = "table") -> set[str]:
+    """The tables or views of an SQLite database, in lower case; none for another format."""
+    if dataset.GetDriver().ShortName not in ("GPKG", "SQLite"):
+        return set()
+    rows = selected(dataset, "SELECT name, type FROM sqlite_master")
+    return {name.lower() for name, own in rows if own == kind}
+
+
+@dataclass(frozen=True)
+class Companions:
+    """`styles` are rows of QGIS's table of styles, and `documents` rows of `_DOCUMENTS`."""
+
+    styles: Sequence[Mapping[str, Any]] = ()
+    documents: Sequence[Sequence[Any]] = ()
+
+    @classmethod
+    def read(cls, dataset: gdal.Dataset, layer: str, path: Path) -> Companions:
+        """Those in the database, or else those in QGIS's .qml and .qmd files."""
+        tables = table_names(dataset)
+        styles: list[Mapping[str, Any]] = []
+        documents: list[Sequence[Any]] = []
+        if _STYLES in tables:
+            rows = [row.items() for row in dataset.GetLayerByName(_STYLES)]
+            styles = [row for row in rows if str(row.get("f_table_name")).lower() == layer.lower()]
+        if {"gpkg_metadata", "gpkg_metadata_reference"} <= tables:
+            documents = [
+                row[:-1]
+                for row in selected(dataset, _DOCUMENTS)
+                if str(row[-1]).lower() == layer.lower() and row[1] != _GDAL_STANDARD
+            ]
+        if not styles and (text := _text_beside(path, ".qml")):
+            styles = [{"styleName": layer, "styleQML": text, "useAsDefault": True}]
+        if not documents and (text := _text_beside(path, ".qmd")):
+            documents = [["dataset", _QGIS_STANDARD, "text/xml", text, "table", None, None]]
+        return cls(styles, documents)
+
+    @property
+    def default_style(self) -> str:
+        """The QML of the style that QGIS loads with the layer, if one is stored."""
+        defaults = (row.get("styleQML") for row in self.styles if row.get("useAsDefault"))
+        return next(filter(None, defaults), "")
+
+    @property
+    def description(self) -> str:
+        """The XML of QGIS's own metadata, if it is stored."""
+        return next((row[3] for row in self.documents if row[1] == _QGIS_STANDARD), "")
+
+    def add_styles(self, dataset: gdal.Dataset, layer: ogr.Layer) -> None:
+        """Store the styles in a new database, for one of its layers."""
+        if not self.styles:
+            return
+        table = require_result(dataset.CreateLayer(_STYLES, None, ogr.wkbNone, ["FID=id"]))
+        for field in _STYLE_FIELDS:
+            require_ok(table.CreateField(field.to_gdal()))
+        owner = ("", "", layer.GetName(), layer.GetGeometryColumn())
+        for style in self.styles:
+            row = ogr.Feature(table.GetLayerDefn())
+            values = [*owner, *(style.get(field.name) for field in _STYLE_FIELDS[len(owner) :])]
+            for index, value in enumerate(values):
+                if value is not None:
+                    row.SetField(index, value)
+            require_ok(table.CreateFeature(row))
+
+    def add_documents(self, package: Path, layer: str) -> None:
+        """Store the documents in a closed GeoPackage that has the tables for metadata."""
+        if not self.documents:
+            return
+        try:
+            with closing(sqlite3.connect(package)) as database, database:
+                for row in self.documents:
+                    database.execute(_ADD_DOCUMENT, row[:4])
+                    database.execute(_ADD_REFERENCE, [*row[4:], layer])
+        except sqlite3.Error as error:
+            raise RuntimeError(str(error)) from None
+
+    def write_beside(self, path: Path, suffixes: Sequence[str]) -> None:
+        """Write the .qml or .qmd files that QGIS loads with a file."""
+        for suffix, text in ((".qml", self.default_style), (".qmd", self.description)):
+            if text and suffix in suffixes:
+                path.with_suffix(suffix).write_bytes(text.encode())
+
+
+def _text_beside(path: Path, suffix: str) -> str:
+    beside = path.with_suffix(suffix)
+    return beside.read_bytes().decode(errors="replace") if beside.is_file() else ""

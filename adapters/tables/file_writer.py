@@ -1,0 +1,219 @@
+"""Writing a layer to a new file with GDAL: by column where Arrow carries it unchanged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from osgeo import gdal, ogr, osr
+
+from ...core.arrays import Mask
+from ...core.control.frame import Frame
+from ...core.errors import ShiftFitError
+from ...core.lists.formulas import escape_formula
+from ..compat import FLATGEOBUF_KEEPS_NULL, close_dataset
+from ..feedback import Feedback
+from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
+from ..storage.location import SIGNATURE, Staged
+from . import shapes
+from .arrow_c import IDS, TEXT, ArrowColumn, format_of, write_columns
+from .batch import Batch, Column, Schema, Values, text_of
+from .fields import Field, unused_name
+from .file_reader import SHAPEFILE
+from .formats import LOST_CRS, Format, loses_crs
+from .gdal_rows import GdalColumn, strictly, write_features
+
+OUTPUT_ITEM = "SHIFTFIT_OUTPUT"
+"""The metadata item that says which output a layer is, so that a rerun replaces it."""
+
+_TUNING = {"OGR_SQLITE_PRAGMA": "page_size=16384"}  # A sixth faster to write.
+# A shapefile says this also where it drops only zeros. `formats` refuses what it cannot hold.
+_HARMLESS = "with respect to field width"
+
+
+class FileWriter:
+    """Creates a staged file. It is complete only after `finish`, and must always be closed."""
+
+    def __init__(self, staged: Staged, schema: Schema, feedback: Feedback | None) -> None:
+        self._staged, self._schema, self._feedback = staged, schema, feedback
+        self._format = Format.of(staged.place)
+        self._complaint = f"Cannot write {staged.place.path}"
+        self._has_warned = False
+        # A database's column of ids stands for the field that shows them.
+        self._first = int(bool(schema.has_ids and schema.key and self._format.own_names))
+        self._fields = [self._held(field) for field in schema.fields[self._first :]]
+        if loses_crs(staged.place, schema):
+            self._warn(LOST_CRS)
+        driver = gdal.GetDriverByName(self._format.driver)
+        with gdal_errors_as(self._complaint), configured(_TUNING):
+            self._dataset = require_result(
+                driver.Create(str(staged.path), 0, 0, 0, gdal.GDT_Unknown)
+            )
+
+    def begin(self) -> None:
+        """Create the layer and its fields."""
+        schema, dataset, place = self._schema, self._dataset, self._staged.place
+        with gdal_errors_as(self._complaint):
+            self._layer = layer = require_result(
+                dataset.CreateLayer(
+                    place.layer or place.path.stem,
+                    _reference(schema.frame),
+                    shapes.to_gdal(schema.shape),
+                    self._options(),
+                )
+            )
+            layer.SetMetadata(self._metadata())
+            holds_domains = dataset.TestCapability(ogr.ODsCAddFieldDomain)
+            domains = [
+                name
+                for name, domain in schema.domains.items()
+                if holds_domains and dataset.AddFieldDomain(domain)
+            ]
+            self._places = []
+            for field in self._fields:
+                held = field if field.domain in domains else replace(field, domain="")
+                require_ok(layer.CreateField(held.to_gdal()))
+                self._places.append(layer.GetLayerDefn().GetFieldCount() - 1)
+            self._names = [layer.GetLayerDefn().GetFieldDefn(i).GetName() for i in self._places]
+            require_ok(layer.StartTransaction())
+        pairs = zip(self._fields, self._names)
+        if renamed := [
+            f"'{field.name}' to '{name}'" for field, name in pairs if field.name != name
+        ]:
+            self._warn(f"The format renames the fields {', '.join(renamed)}.")
+
+    def write(self, batch: Batch, kept: Mask | None = None) -> None:
+        """Add the rows of a batch, or those that are `kept`."""
+        kept = np.ones(len(batch), bool) if kept is None else kept
+        self._require_geometries(batch, kept)
+        given = zip(self._schema.fields[self._first :], self._fields, batch.columns[self._first :])
+        columns = [self._converted(*each) for each in given]
+        is_by_feature = any(isinstance(column, GdalColumn) for column in columns)
+        with self._writing():
+            if is_by_feature or not all(map(format_of, [Field(""), *self._fields])):
+                # GDAL's own GeoJSON features bring their ids, or their lack of one, with them.
+                is_native = (
+                    is_by_feature and self._schema.driver == self._format.driver == "GeoJSON"
+                )
+                ids = batch.ids if self._keeps_ids and not is_native else None
+                places = dict(zip(self._places, columns))
+                write_features(self._layer, places, batch.geometries.split(), ids, kept)
+            else:
+                self._write_columns(batch, columns, kept)
+
+    def finish(self) -> None:
+        """Complete the file."""
+        companions, path, driver = self._schema.companions, self._staged.path, self._format.driver
+        name = self._layer.GetName()
+        with self._writing():
+            require_ok(self._layer.CommitTransaction())
+            if self._format.own_names:
+                companions.add_styles(self._dataset, self._layer)
+            require_ok(self._layer.SyncToDisk())
+            require_ok(self.close())
+            if driver == "GPKG":
+                companions.add_documents(path, name)
+            else:
+                companions.write_beside(path, [".qmd"] if driver == "SQLite" else [".qmd", ".qml"])
+
+    def close(self) -> int | None:
+        """Let go of the file. Returns GDAL's error code."""
+        dataset, self._dataset, self._layer = self._dataset, None, None
+        return None if dataset is None else close_dataset(dataset)
+
+    @property
+    def _keeps_ids(self) -> bool:
+        can_hold = self._format.own_names or self._format.driver == "GeoJSON"
+        return bool(self._schema.has_ids and can_hold)
+
+    def _held(self, field: Field) -> Field:
+        driver = self._format.driver
+        if field.is_json and self._schema.driver == "GeoJSON" != driver:
+            # GDAL calls a property of mixed types JSON, and QGIS would show its words as NULL.
+            field = replace(field, subtype=ogr.OFSTNone)
+        field = self._format.holding(field)
+        return replace(field, name=escape_formula(field.name)) if driver == "CSV" else field
+
+    def _options(self) -> list[str]:
+        schema, form = self._schema, self._format
+        options = list(form.options)
+        if form.own_names:
+            # Any other field called fid stays a plain field, since its values may repeat.
+            ids, geometry = (unused_name(n, schema.names, suffix="_1") for n in form.own_names)
+            options += [f"FID={schema.key if self._first else ids}"]
+            options += [f"GEOMETRY_NAME={schema.geometry_name or geometry}"]
+        if form.driver == SHAPEFILE:
+            options.append("ENCODING=UTF-8" if schema.is_decoded else "ENCODING=")
+        if form.driver == "CSV" and schema.needs_wkt:
+            options.append("GEOMETRY=AS_WKT")
+        return options
+
+    def _metadata(self) -> dict[str, str]:
+        signature, items = self._staged.signature, dict(self._schema.metadata)
+        if self._format.driver == "GPKG":
+            items[OUTPUT_ITEM] = signature
+            if items.get("DESCRIPTION", SIGNATURE).startswith(SIGNATURE):
+                items["DESCRIPTION"] = signature
+        return items
+
+    def _converted(self, given: Field, held: Field, column: Column) -> Column:
+        is_text = isinstance(column, ArrowColumn) and column.format == TEXT
+        if held.type != given.type and not is_text:
+            column = Values(list(map(text_of, column.values())))
+        if self._format.driver == "CSV" and held.type == ogr.OFTString:
+            return Values([text and escape_formula(text) for text in column.values()])
+        return column
+
+    def _write_columns(self, batch: Batch, columns: list[Column], kept: Mask) -> None:
+        named = {
+            name: ArrowColumn.of(column, format_of(field) or TEXT)
+            for name, field, column in zip(self._names, self._fields, columns)
+        }
+        ids, geometry = (unused_name(name, list(named), suffix="_") for name in ("id", "wkb"))
+        if self._keeps_ids:
+            named[ids] = ArrowColumn.of(Values(batch.ids), IDS)
+        if self._layer.GetGeomType() != ogr.wkbNone:
+            named[geometry] = ArrowColumn.of_geometries(batch.geometries)
+        write_columns(self._layer, named, kept, [f"FID={ids}", f"GEOMETRY_NAME={geometry}"])
+
+    def _require_geometries(self, batch: Batch, kept: Mask) -> None:
+        drops = self._format.driver == "FlatGeobuf" and not FLATGEOBUF_KEEPS_NULL
+        if drops and not batch.geometries.is_filled[kept].all():
+            raise ShiftFitError(
+                f"This GDAL drops features without geometry from {self._staged.place.path}. "
+                "Use a GeoPackage."
+            )
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Text that is cut short is an error; any other warning of GDAL's is logged once."""
+        with strictly(self._complaint) as warnings:
+            yield
+        for warning in warnings:
+            if "truncated" in warning:
+                raise ShiftFitError(
+                    f"{self._staged.place.path} cannot hold every value: "
+                    f"{warning.splitlines()[0]} Use a GeoPackage."
+                )
+            if _HARMLESS not in warning and not self._has_warned:
+                self._has_warned = True
+                self._warn(warning)
+
+    def _warn(self, message: str) -> None:
+        if self._feedback:
+            self._feedback.warn(f"{self._staged.place.path}: {message}")
+
+
+def _reference(frame: Frame) -> osr.SpatialReference | None:
+    """A frame's CRS by its EPSG code if it has one, with the easting first."""
+    if not frame.wkt:
+        return None
+    reference = osr.SpatialReference()
+    if frame.code.startswith("EPSG:"):
+        require_ok(reference.SetFromUserInput(frame.code))
+    else:
+        require_ok(reference.ImportFromWkt(frame.wkt))
+    reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+    return reference

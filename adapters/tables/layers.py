@@ -1,0 +1,79 @@
+"""The reader of a source, and the writer of a destination."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from qgis.core import QgsProviderRegistry
+
+from ...core.arrays import Mask
+from ...core.errors import ShiftFitError
+from ..features import VectorSource
+from ..feedback import Feedback
+from ..gdal_calls import gdal_errors_as
+from ..storage.destination import Destination
+from .batch import Batch, Reader, Schema, Writer
+from .file_reader import SHAPEFILE, FileReader
+from .file_writer import FileWriter
+from .qgis_rows import FeatureReader, MemoryWriter
+
+
+def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
+    """GDAL's reader, with open `options`, where it reads just what QGIS shows; else QGIS's."""
+    file = open_file(source, options)
+    if not (file and source.is_whole_file and file.schema.is_decoded):
+        return FeatureReader(source, file)
+    if file.schema.names != source.fields.names():
+        return FeatureReader(source, file)
+    fields = [
+        field if field.is_json else replace(field, shown=shown)
+        for field, shown in zip(file.schema.fields, source.fields)
+    ]
+    file.name, file.schema = source.name, replace(file.schema, fields=fields)
+    return file
+
+
+def open_file(source: VectorSource, options: Sequence[str] = ()) -> FileReader | None:
+    """The file behind a layer, if there is one, in the layer's CRS and code page."""
+    if source.provider != "ogr" or not source.location or not source.location.path.is_file():
+        return None
+    parts = QgsProviderRegistry.instance().decodeUri("ogr", source.uri)
+    if parts.get("vsiPrefix"):
+        return None
+    options = [*options, *parts.get("openOptions", ())]
+    if source.storage == SHAPEFILE:
+        options.append(f"ENCODING={source.encoding}")
+    layer = parts.get("layerName") or parts.get("layerId") or 0
+    return FileReader.open(source.location.path, layer, options, source.frame)
+
+
+@dataclass
+class _Counting:
+    writer: Writer
+    rows: int = 0
+
+    def write(self, batch: Batch, kept: Mask | None = None) -> None:
+        self.writer.write(batch, kept)
+        self.rows += len(batch) if kept is None else int(np.count_nonzero(kept))
+
+
+@contextmanager
+def open_writer(
+    destination: Destination, schema: Schema, feedback: Feedback | None
+) -> Iterator[Writer]:
+    """A new layer, which is flushed, checked and closed at the end of the block."""
+    if destination.staged is None:
+        yield (counting := _Counting(MemoryWriter(destination, schema)))
+    else:
+        file = FileWriter(destination.staged, schema, feedback)
+        try:
+            file.begin()
+            yield (counting := _Counting(file))
+            file.finish()
+        finally:
+            with suppress(ShiftFitError), gdal_errors_as("The first error is the one to tell"):
+                file.close()
+    destination.written = counting.rows
