@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsApplication,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildDependency,
     QgsProcessingModelOutput,
     QgsProcessingModelParameter,
     QgsProcessingParameterCrs,
+    QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFile,
     QgsProcessingParameterNumber,
@@ -41,6 +43,12 @@ def _step(
     return model.childAlgorithm(name)
 
 
+def _choice(algorithm: str, name: str) -> Any:
+    """An input of the model that offers the choices of a step's parameter."""
+    own = QgsApplication.processingRegistry().algorithmById(algorithm).parameterDefinition(name)
+    return QgsProcessingParameterEnum(name, own.description(), own.options(), defaultValue=0)
+
+
 def _model(name: str, checked: bool) -> Any:
     model, given = QgsProcessingModelAlgorithm(name, "ShiftFit"), Source.fromModelParameter
     importing = [
@@ -52,7 +60,12 @@ def _model(name: str, checked: bool) -> Any:
     ]
     double = QgsProcessingParameterNumber.Type.Double
     others = [QgsProcessingParameterFeatureSource("INPUT", "Layer to transform")]
-    others += [QgsProcessingParameterNumber("TOLERANCE", "Tolerance", double, 0.05)] * checked
+    if checked:
+        others.append(QgsProcessingParameterNumber("TOLERANCE", "Tolerance", double, 0.05))
+    others += [
+        _choice("shiftfit:fit", "CORRECTION"),
+        _choice("shiftfit:transformvector", "OUTSIDE"),
+    ]
     reading = {parameter.name(): given(parameter.name()) for parameter in importing}
     order = [parameter.name() for parameter in importing + others]
     for row, (parameter, key) in enumerate(zip(importing + others, order)):
@@ -62,14 +75,19 @@ def _model(name: str, checked: bool) -> Any:
     model.setParameterOrder(order)
 
     _step(model, 0, "import", "shiftfit:importcontrol", reading, {})
-    fitting = {"INPUT": Source.fromChildOutput("import", "OUTPUT")}
-    fitting.update({"TOLERANCE": given("TOLERANCE")} if checked else {})
+    fitting = {
+        "INPUT": Source.fromChildOutput("import", "OUTPUT"),
+        "CORRECTION": given("CORRECTION"),
+    }
+    if checked:
+        fitting["TOLERANCE"] = given("TOLERANCE")
     results = {"REPORT": "Report", "MODEL": "Model", "RESIDUALS": "Residuals"}
     _step(model, 1, "fit", "shiftfit:fit", fitting, results)
     moving = {"INPUT": given("INPUT"), "MODEL": Source.fromChildOutput("fit", "MODEL")}
+    moving["OUTSIDE"] = given("OUTSIDE")
     last = _step(
         model,
-        2 + checked,
+        3 if checked else 2,
         "transform",
         "shiftfit:transformvector",
         moving,

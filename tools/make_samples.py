@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from osgeo import gdal, osr
 
-from .session import start_qgis
+from .session import ROOT, start_qgis
 
 ORIGIN = np.array([3_385_000.0, 6_675_000.0])
 SIDE = 8000.0
@@ -79,33 +82,115 @@ def write_parcels(folder: Path, rng: np.random.Generator) -> None:
     ]
     shapes = [{"type": "Polygon", "coordinates": [ring]} for ring in rings]
     write_layer(folder / "parcels.geojson", 2393, [f"7:{n + 1}" for n in range(30)], shapes)
+    write_cadastre(folder, [corner for column in corners for corner in column])
 
 
-def write_rasters(folder: Path, rng: np.random.Generator) -> None:
-    """A warped scan of a map grid with its .points file, and a small elevation model."""
-    from osgeo import gdal, osr
+def write_cadastre(folder: Path, corners: list[list[float]]) -> None:
+    """The parcels' corners as a list, and a GeoPackage of parcels, corners and owners."""
+    ids = [f"B{number:02}" for number in range(1, len(corners) + 1)]
+    rows = [(name, north, east, "pipe") for name, (east, north, _) in zip(ids, corners)]
+    write_rows(folder / "boundary.txt", "# Made-up boundary marks\nid  N  E  code", rows, "  ")
+    package = folder / "cadastre.gpkg"
+    package.unlink(missing_ok=True)
+    gdal.SetConfigOption("OGR_CURRENT_DATE", "2027-01-01T00:00:00.000Z")  # The same on each run.
+    with tempfile.TemporaryDirectory() as scratch:
+        marks, owners = Path(scratch, "marks.geojson"), Path(scratch, "owners.csv")
+        write_layer(marks, 2393, ids, [{"type": "Point", "coordinates": c} for c in corners])
+        write_rows(owners, "parcel,owner", [(f"7:{n}", f"Made-up owner {n}") for n in range(1, 31)])
+        for layer in (folder / "parcels.geojson", marks, owners):
+            mode = "update" if package.exists() else None
+            gdal.VectorTranslate(str(package), str(layer), accessMode=mode, layerName=layer.stem)
 
-    def on_map(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        east = 386_000 + 5 * column + 0.4 * row + 4e-4 * (row - 300) ** 2
-        return east, 6_678_000 + 0.4 * column - 5 * row + 3e-4 * (column - 400) ** 2
 
-    east, north = on_map(*np.meshgrid(np.arange(800) + 0.5, np.arange(600) + 0.5))
+def write_image(path: Path, colours: list[tuple[int, int, int]], pixels: np.ndarray) -> None:
+    """A PNG in which each pixel has the colour that its number picks."""
+    height, width = pixels.shape
+    image = gdal.GetDriverByName("MEM").Create("", width, height, 3)
+    bands = np.array(colours, np.uint8)[pixels].transpose(2, 0, 1)
+    image.WriteRaster(0, 0, width, height, bands.tobytes())
+    gdal.GetDriverByName("PNG").CreateCopy(str(path), image)
+
+
+def write_points(path: Path, columns: np.ndarray, rows: np.ndarray, on_map: Any) -> None:
+    """Control in EPSG:3067, as the Georeferencer saves it."""
+    header = "#CRS: EPSG:3067\nmapX,mapY,sourceX,sourceY,enable"
+    write_rows(path, header, zip(*on_map, columns, -rows, "1" * len(rows)))
+
+
+def scan_on_map(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The made-up truth of the scan: a sheet that is turned and bent."""
+    east = 386_000 + 5 * column + 0.4 * row + 4e-4 * (row - 300) ** 2
+    return east, 6_678_000 + 0.4 * column - 5 * row + 3e-4 * (column - 400) ** 2
+
+
+def write_scan(folder: Path, rng: np.random.Generator) -> None:
+    """A scan of a map grid, and its control from the Georeferencer and from Allmaps."""
+    east, north = scan_on_map(*np.meshgrid(np.arange(800) + 0.5, np.arange(600) + 0.5))
     lake = np.hypot((east - 388_000) / 1.6, north - 6_676_700) < 500
     lines = (np.abs((east + 250) % 500 - 250) < 6) | (np.abs((north + 250) % 500 - 250) < 6)
-    scan = gdal.GetDriverByName("MEM").Create("", 800, 600, 3)
-    colours = np.array([[244, 236, 214], [158, 202, 225], [70, 60, 50]], np.uint8)
-    scan.WriteRaster(0, 0, 800, 600, colours[np.where(lines, 2, lake)].transpose(2, 0, 1).tobytes())
-    gdal.GetDriverByName("PNG").CreateCopy(str(folder / "scan.png"), scan)
+    colours = [(244, 236, 214), (158, 202, 225), (70, 60, 50)]
+    write_image(folder / "scan.png", colours, np.where(lines, 2, lake))
     columns, rows = (a.ravel() for a in np.meshgrid(np.linspace(8, 792, 5), np.linspace(8, 592, 5)))
-    picked = np.array([columns, -rows]) + rng.normal(0, 0.3, (2, 25))
-    header = "#CRS: EPSG:3067\nmapX,mapY,sourceX,sourceY,enable"
-    write_rows(folder / "scan.points", header, zip(*on_map(columns, rows), *picked, "1" * 25))
+    on_map, (across, up) = scan_on_map(columns, rows), rng.normal(0, 0.3, (2, 25))
+    write_points(folder / "scan.points", columns + across, rows - up, on_map)
+    write_annotation(folder / "scan_allmaps.json", columns + across, rows - up, on_map)
 
+
+def write_annotation(path: Path, columns: np.ndarray, rows: np.ndarray, on_map: Any) -> None:
+    """A IIIF Georeference annotation, whose points are in longitude and latitude."""
+    to_globe = osr.CoordinateTransformation(reference(3067), reference(4326))
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"resourceCoords": [round(column, 1), round(row, 1)]},
+            "geometry": {"type": "Point", "coordinates": np.round(place[:2], 7).tolist()},
+        }
+        for column, row, place in zip(columns, rows, to_globe.TransformPoints(list(zip(*on_map))))
+    ]
+    image = {"id": "https://example.org/scan", "type": "ImageService2", "width": 800, "height": 600}
+    annotation = {
+        "type": "Annotation",
+        "@context": [
+            "http://iiif.io/api/extension/georef/1/context.json",
+            "http://iiif.io/api/presentation/3/context.json",
+        ],
+        "label": {"en": ["Made-up sample"]},
+        "motivation": "georeferencing",
+        "target": {"type": "SpecificResource", "source": image},
+        "body": {"type": "FeatureCollection", "features": features},
+    }
+    path.write_text(json.dumps(annotation).replace('{"type": "Feature",', '\n{"type": "Feature",'))
+
+
+def photo_on_map(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The made-up truth of the photograph: a flat yard, seen at a slant."""
+    depth = 1 + 0.004 * row
+    return 387_000 + 0.1 * (column - 300) / depth, 6_677_000 + 0.1 * (400 - row) / depth
+
+
+def write_photo(folder: Path, rng: np.random.Generator) -> None:
+    """An oblique photograph of squares of 5 m, with nine marks measured to 1 cm."""
+    east, north = photo_on_map(*np.meshgrid(np.arange(600) + 0.5, np.arange(400) + 0.5))
+    squares = (east // 5 + north // 5).astype(int) % 2
+    write_image(folder / "photo.png", [(205, 200, 190), (120, 125, 130)], squares)
+    columns, rows = (a.ravel() for a in np.meshgrid([30.0, 300, 570], [20.0, 180, 380]))
+    on_map = photo_on_map(columns, rows) + rng.normal(0, 0.01, (2, 9))
+    write_points(folder / "photo.points", columns, rows, on_map)
+
+
+def reference(code: int) -> osr.SpatialReference:
+    """A CRS, easting first."""
+    crs = osr.SpatialReference()
+    crs.ImportFromEPSG(code)
+    crs.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
+    return crs
+
+
+def write_dem(folder: Path) -> None:
+    """A small elevation model."""
     dem = gdal.GetDriverByName("GTiff").Create(str(folder / "dem.tif"), 50, 50, 1, gdal.GDT_Float32)
     dem.SetGeoTransform((ORIGIN[0] + 1500, 100, 0, ORIGIN[1] + 6500, 0, -100))
-    crs = osr.SpatialReference()
-    crs.ImportFromEPSG(2393)
-    dem.SetSpatialRef(crs)
+    dem.SetSpatialRef(reference(2393))
     waves = np.sin(np.arange(50) / 8)
     dem.WriteRaster(0, 0, 50, 50, (25 + 8 * np.outer(waves, waves)).astype(np.float32).tobytes())
 
@@ -115,6 +200,9 @@ if __name__ == "__main__":
 
     start_qgis()
     target, generator = Path(sys.argv[1]), np.random.default_rng(2027)
-    for write in (write_control, write_parcels, write_rasters):
+    for write in (write_control, write_parcels, write_scan, write_photo):
         write(target, generator)
+    write_dem(target)
+    for name in ("gnss.csv", "grid.csv"):
+        shutil.copyfile(ROOT / "test" / "cases" / name, target / name)
     write_models(target)
