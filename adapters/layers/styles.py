@@ -68,7 +68,9 @@ class ArrowDesign:
     def of(cls, model: Model, points: PointStatistics) -> ArrowDesign:
         """Scale the arrows so that a large one is about as long as the points are apart."""
         # A correction leaves little or no residual, so its left-out errors are drawn.
-        column, errors = ("loo", points.loo) if model.correction else ("res", points.residuals)
+        column, errors = (
+            ("loo", points.loo) if model.correction_kind != "none" else ("res", points.residuals)
+        )
         sizes = lengths(errors[points.roles <= Role.check].T)
         sizes = np.sort(sizes[np.isfinite(sizes)]) if np.isfinite(sizes).any() else np.zeros(1)
         large, frames = float(np.quantile(sizes, 0.9)), model.frames

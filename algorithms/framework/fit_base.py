@@ -99,10 +99,10 @@ def _write(run: Run, read: LayerControl, fit: Fit) -> None:
 
 
 def _log(run: Run, fit: Fit) -> None:
-    from ...core.report.verdict import parameter_lines, verdict
+    from ...core.report.parameters import parameter_lines
+    from ...core.report.verdict import verdict
 
-    if fit.parameters:
-        run.feedback.tell(parameter_lines(fit.parameters, fit.model.frames.error_unit))
+    run.feedback.tell(parameter_lines(fit))
     for statement in fit.check.statements if fit.check else ():
         run.feedback.info(statement)
     for finding in fit.findings:

@@ -12,6 +12,13 @@ from ..arrays import Floats
 WIDTH = 420
 LEFT, RIGHT, TOP, BOTTOM = 62, 14, 12, 44
 
+# Markers, as relative SVG path data. A dot is a line of no length with round ends.
+DOT = "h0"
+CROSS = "m-4 -4l8 8m0 -8l-8 8"
+TRIANGLE = "m0 -4l4 7h-8z"
+SQUARE = "m-3 -3h6v6h-6z"
+RING = "m-7 0a7 7 0 1 0 14 0a7 7 0 1 0 -14 0"
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -87,10 +94,10 @@ class Plot:
         """Join pixels."""
         if pixels.size:
             steps = "L".join(f"{x:.1f} {y:.1f}" for x, y in pixels.T.tolist())
-            self.paths.append((style, f"M{steps}{'Z' * closed}"))
+            self.paths.append((style, f"M{steps}Z" if closed else f"M{steps}"))
 
-    def marks(self, style: str, pixels: Floats, shape: str = "h0") -> None:
-        """Put a shape, given as relative path data, at each pixel. The default is a dot."""
+    def markers(self, style: str, pixels: Floats, shape: str = DOT) -> None:
+        """Put a marker at each pixel."""
         if pixels.size:
             self.paths.append(
                 (style, "".join(f"M{x:.1f} {y:.1f}{shape}" for x, y in pixels.T.tolist()))

@@ -2,131 +2,138 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from ..accuracy.check import Check
-from ..estimators.similarity import SimilarityParameters
+from ..accuracy.residuals import W_CRITICAL
 from ..fitting.result import Fit
 from ..geometry.hull import Hull
 from ..models.model import Model
-from ..selection.choice import OK
-from ..wording import counted, figure
+from ..wording import counted, figure, listed
+from .parameters import site_line
+from .shown import Result, parts_of
 
+_MOST_NAMED = 5
 _DESCRIPTIONS = {
     "shift": "a plain shift (degree 0)",
     "rigid": "a rigid transformation (shift and rotation)",
     "helmert": "a Helmert transformation (shift, rotation and scale)",
+    "projective": "a projective transformation",
+    "conformal": "a conformal polynomial of degree {}",
+    "polynomial": "a polynomial of degree {}",
+}
+_CORRECTIONS = {
+    "none": "",
+    "smooth": " with a smooth correction",
+    "exact": " with an exact correction",
 }
 
 
 def describe(model: Model) -> str:
     """The model as a noun phrase."""
-    text = _DESCRIPTIONS.get(model.name.split()[0], f"a polynomial of degree {model.degree}")
-    if model.name == "polynomial 1" and model.kind == "transformation":
+    terms = [term.split() for term in model.name.split(" + ") if term != "correction"]
+    text = " plus ".join(_DESCRIPTIONS[family].format(*degree) for family, *degree in terms)
+    if terms == [["polynomial", "1"]] and model.kind == "transformation":
         text += " (affine)"
-    if model.correction:
-        text += f" with {'an exact' if model.correction.exact else 'a smooth'} correction"
-    return text
+    return text + _CORRECTIONS[model.correction_kind]
+
+
+def title(fit: Fit) -> str:
+    """A few words that tell one fit from another, such as 'helmert, 0.0123 m'."""
+    return "; ".join(
+        f"{part.model.name}, {figure(part.expected_rmse, part.model.frames.error_unit)}"
+        if part.expected_rmse is not None
+        else f"{part.model.name}, no redundancy"
+        for part in parts_of(fit).values()
+    )
 
 
 def verdict(fit: Fit) -> dict[str, str]:
     """Which model, why it won, what error to expect, where it is valid, and pass or fail."""
-    lines = {
-        "Model": f"ShiftFit chose {describe(fit.model)}, fitted to "
-        f"{counted(fit.model.accuracy.points, 'point')}.",
-        "Why": _reason(fit),
-        "Expected error": _expectation(fit),
-        "Valid": _validity(fit.model),
-    }
-    if fit.check:
-        lines.update(check_verdict(fit.check))
-    elif fit.options.tolerance is not None:
-        unit = fit.model.frames.error_unit
-        basis = "validation" if fit.expected_rmse == fit.validation_rmse else "expected"
-        lines["Tolerance"] = _judgement(
-            basis, fit.expected_rmse, fit.options.tolerance, fit.passed, unit
-        )
-    return lines
+    lines = {}
+    for suffix, part in parts_of(fit).items():
+        own = {
+            "Model": f"ShiftFit chose {describe(part.model)}, fitted to "
+            f"{counted(part.model.accuracy.points, 'point')}.",
+            "Why": part.reason,
+            "Expected error": _expectation(part),
+            "Correction": _offer(part),
+            "Largest residual": _largest(part),
+            "w-test": _suspects(part),
+            "Check": _check_error(part.check) if part.check else None,
+        }
+        lines.update({label + suffix: text for label, text in own.items() if text})
+    if fit.heights:
+        lines["Site"] = site_line(fit)
+    return {**lines, "Valid": _validity(fit.model), "Tolerance": _judgement(fit)}
 
 
 def check_verdict(check: Check) -> dict[str, str]:
-    """The error at check points, and pass or fail."""
-    unit = check.model.frames.error_unit
-    points = counted(len(check.counted), "check point")
-    points += " (none of them independent and inside the hull)" * (not check.independent)
-    lines = {
-        "Check": f"RMSE {figure(check.rmse, unit)} at {points}; "
-        f"the worst is point {check.worst_id}, at {figure(check.worst, unit)}."
-    }
-    if check.tolerance is not None:
-        error = check.rmse if check.independent else None
-        lines["Tolerance"] = _judgement(
-            "independent check", error, check.tolerance, check.passed, unit
-        )
+    """The model, its error at the check points, and pass or fail."""
+    lines, parts = {}, parts_of(check)
+    for suffix, part in parts.items():
+        lines[f"Model{suffix}"] = f"The model is {describe(part.model)}."
+        lines[f"Check{suffix}"] = _check_error(part)
+    judged = [_comparison(p, suffix) for suffix, p in parts.items() if p.tolerance is not None]
+    if check.tolerance is None:
+        lines["Tolerance"] = "Not judged. PASSED is false because no TOLERANCE was given."
+    else:
+        lines["Tolerance"] = f"{'PASSED' if check.passed else 'FAILED'}: {'; '.join(judged)}."
     return lines
 
 
-def parameter_lines(parameters: SimilarityParameters, unit: str) -> dict[str, str]:
-    """A shift, rigid or Helmert model as surveyors read it."""
-
-    def spread(sd: float | None, suffix: str, factor: float = 1) -> str:
-        return "" if sd is None else f" ± {figure(sd * factor)}{suffix}"
-
-    p = parameters
-    lines = {
-        f"{label} {axis}": f"{value:.4f} {unit}{spread(sd, ' ' + unit)}"
-        for label, values, sd in (
-            ("Shift at the origin,", (p.shift_x, p.shift_y), p.shift_sd),
-            ("Shift at the centroid,", (p.centre_shift_x, p.centre_shift_y), p.centre_shift_sd),
-        )
-        for axis, value in zip("xy", values)
-    }
-    sense = "anticlockwise" if p.rotation > 0 else "clockwise" if p.rotation else ""
-    lines["Rotation"] = (
-        f"{abs(p.rotation):.8f}°{spread(p.rotation_sd, '°')} = {abs(p.rotation_gon):.8f} gon"
-        f"{spread(p.rotation_sd, ' gon', 1 / 0.9)} {sense}"
-    ).rstrip()
-    lines["Scale"] = f"{p.scale:.10f} = {p.scale_ppm:+.3f} ppm{spread(p.scale_ppm_sd, ' ppm')}"
-    return lines
-
-
-def _reason(fit: Fit) -> str:
-    options = fit.options
-    if fit.model.correction:
-        if options.correction != "auto":
-            return (
-                f"The correction '{options.correction}' was asked for; validation chose its trend."
-            )
-        selection = fit.selection
-        plain = selection.assessment.loo_rmse[selection.chosen]
-        return (
-            "It won because it predicts left-out points better than the best uncorrected model, "
-            f"{selection.candidate.name} ({figure(plain, fit.model.frames.error_unit)})."
-        )
-    rivals = sum(status == OK for status in fit.selection.statuses.values())
-    if len(fit.selection.statuses) == 1:
-        return "It is the only model that the settings and the number of points allow."
-    if rivals <= 1:
-        return "It won because every other candidate was vetoed or could not be scored."
-    return (
-        f"It won among {rivals} candidates because {fit.selection.rule.reason} "
-        f"(criterion: {options.criterion})."
-    )
+def finding_lines(result: Result) -> list[str]:
+    """The findings' messages. Those that only a site's heights have say so."""
+    messages = [finding.message for finding in result.findings]
+    of_heights = result.heights.findings if getattr(result, "heights", None) else ()
+    return messages + [f"Heights: {f.message}" for f in of_heights if f.message not in messages]
 
 
 def _expectation(fit: Fit) -> str:
-    unit, validation, expected = fit.model.frames.error_unit, fit.validation_rmse, fit.expected_rmse
-    if validation is None or expected is None or fit.fit_rmse is None:
+    unit, expected, bound = fit.model.frames.error_unit, fit.expected_rmse, fit.expected_bound
+    if expected is None or bound is None or fit.fit_rmse is None:
         return "No accuracy can be stated, because there is no redundancy."
-    method = "leave-one-out" if fit.model.correction else fit.selection.rule.validation_name
-    method = "weighted " * (fit.control.sigma is not None) + method
-    text = f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen"
-    if expected > validation:
-        text += ", allowing for gaps in the control; "
-        text += f"{method} validation gives {figure(validation, unit)}"
-    else:
-        text += f", by {method} validation"
-    if any(finding.code == "gaps" for finding in fit.findings):
-        text += ". Inside the gaps it may be larger; only check points there can tell"
-    return f"{text}. The fit error at the control itself, {figure(fit.fit_rmse, unit)}, flatters."
+    text = (
+        f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen; its upper "
+        f"bound, which PASSED uses, is {figure(bound, unit)}."
+    )
+    if fit.validation_rmse is not None:
+        text += f" By {fit.validation_method} validation it is {figure(fit.validation_rmse, unit)}."
+    return f"{text} At the control itself it is {figure(fit.fit_rmse, unit)}, which flatters."
+
+
+def _offer(fit: Fit) -> str | None:
+    if fit.corrected_rmse is None or fit.expected_rmse is None:
+        return None
+    unit = fit.model.frames.error_unit
+    return (
+        f"With CORRECTION=auto, about {figure(fit.corrected_rmse, unit)} instead of "
+        f"{figure(fit.expected_rmse, unit)}."
+    )
+
+
+def _largest(fit: Fit) -> str | None:
+    worst, unit = fit.worst_residual, fit.model.frames.error_unit
+    if worst is None or fit.fit_rmse is None:
+        return None
+    text = f"{figure(worst.size, unit)}, at point {worst.id}"
+    if fit.model.correction_kind == "exact":
+        text += " when it is left out; the correction itself passes through the control"
+    return f"{text}."
+
+
+def _suspects(fit: Fit) -> str | None:
+    """The points in the fit whose w-test exceeds its limit, the greatest first."""
+    tests = fit.points.w_test
+    rows = np.flatnonzero(tests > W_CRITICAL)
+    if not len(rows):
+        return None
+    worst = rows[np.argsort(-tests[rows])[:_MOST_NAMED]].tolist()
+    names = [f"{fit.control.id(row)} ({tests[row]:.1f})" for row in worst]
+    return (
+        f"Above the limit of {W_CRITICAL} at point{'s' if len(rows) > 1 else ''} "
+        f"{listed(names, len(rows))}. Chance alone does that to one residual in a thousand."
+    )
 
 
 def _validity(model: Model) -> str:
@@ -136,17 +143,48 @@ def _validity(model: Model) -> str:
     ]
     if not isinstance(model.hull, Hull):
         return f"Only for {spans[0]}. Outside that range it is refused by default."
+    heights = " Heights hold inside the hull of the marks that have them." if model.heights else ""
     return (
         f"Only inside the hull of the control, within {' and '.join(spans)} "
-        f"({model.frames.source_unit}). Outside it is refused by default."
+        f"({model.frames.source_unit}).{heights}"
     )
 
 
-def _judgement(basis: str, error: float | None, tolerance: float, passed: bool, unit: str) -> str:
+def _judgement(fit: Fit) -> str:
+    if fit.passed:
+        met = [text for suffix, part in parts_of(fit).items() for text in _limits_met(part, suffix)]
+        return f"PASSED: {'; '.join(met)}."
+    return f"{'FAILED:' if fit.has_limits else 'Not judged.'} {' '.join(fit.failures)}"
+
+
+def _limits_met(fit: Fit, suffix: str) -> list[str]:
+    unit, tolerance, met = fit.model.frames.error_unit, fit.options.tolerance, []
+    if tolerance is not None and fit.check and fit.check.independent:
+        met.append(_comparison(fit.check, suffix))
+    if tolerance is not None and fit.expected_bound is not None and fit.expected_bound <= tolerance:
+        met.append(
+            f"the bound of the expected error{suffix}, {figure(fit.expected_bound, unit)}, meets "
+            f"the tolerance of {tolerance:g} {unit}"
+        )
+    if fit.options.max_residual is not None:
+        met.append(f"no residual{suffix} exceeds {fit.options.max_residual:g} {unit}")
+    return met
+
+
+def _check_error(check: Check) -> str:
+    unit, points = check.model.frames.error_unit, counted(len(check.counted), "check point")
+    if not check.independent:
+        points += " (none of them independent and inside the hull)"
+    return (
+        f"RMSE {figure(check.rmse, unit)} at {points}; "
+        f"the worst is point {check.worst_id}, at {figure(check.worst, unit)}."
+    )
+
+
+def _comparison(check: Check, suffix: str) -> str:
+    unit, tolerance = check.model.frames.error_unit, check.tolerance or 0.0
     limit = f"the tolerance of {tolerance:g} {unit}"
-    if error is None:
-        return f"FAILED: there is no {basis} RMSE to hold against {limit}."
-    outcome = (
-        "PASSED: the {} RMSE of {} meets {}." if passed else "FAILED: the {} RMSE of {} exceeds {}."
-    )
-    return outcome.format(basis, figure(error, unit), limit)
+    if not check.independent:
+        return f"there is no independent check RMSE{suffix} to hold against {limit}"
+    outcome = "meets" if check.rmse <= tolerance else "exceeds"
+    return f"the independent check RMSE{suffix} of {figure(check.rmse, unit)} {outcome} {limit}"
