@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .accuracy.error_field import ErrorField
     from .control.frame import Frame, Frames
     from .errors import OutsideError, ShiftFitError
-    from .fitting.engine import fit_curve, fit_surface, fit_transformation
+    from .fitting.api import fit_curve, fit_site, fit_surface, fit_transformation
     from .fitting.result import Fit
     from .models.base_grid import BaseGrid
     from .models.file import load_model
@@ -30,9 +30,10 @@ _HOMES = {
     "OutsideError": "errors",
     "ShiftFitError": "errors",
     "check_model": "accuracy.check",
-    "fit_curve": "fitting.engine",
-    "fit_surface": "fitting.engine",
-    "fit_transformation": "fitting.engine",
+    "fit_curve": "fitting.api",
+    "fit_site": "fitting.api",
+    "fit_surface": "fitting.api",
+    "fit_transformation": "fitting.api",
     "load_model": "models.file",
 }
 __all__ = list(_HOMES)

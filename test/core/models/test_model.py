@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from shapely.geometry import MultiPoint, Point
 
 from shiftfit.core import OutsideError, ShiftFitError, fit_curve, fit_transformation
 from shiftfit.core.geometry.hull import Hull, distance_outside
+from shiftfit.core.models.folds import has_folds
 from support.truth import ORIGIN, bend, control, exact_model, height_model, inside, rippled
 
 MODELS = {
@@ -57,16 +58,16 @@ def test_a_curve_holds_over_its_range_and_its_ends():
 
 @pytest.mark.parametrize("buffer", [0, 40])
 @pytest.mark.parametrize("name", MODELS)
-def test_the_fallback_joins_without_a_jump_and_becomes_helmert(name, buffer):
+def test_the_fallback_joins_without_a_jump_and_becomes_affine(name, buffer):
     model, far = MODELS[name], east_of_the_hull(5000)
     near = east_of_the_hull(*(buffer + np.linspace(-1, 600, 6011)))
     shifts = model.transform(near, outside="fallback", buffer=buffer) - near
     assert np.abs(np.diff(shifts, axis=0)).max() < 2e-3
-    helmert = fit_transformation(
-        model.control.source.T, model.control.target.T, kind="helmert"
+    affine = fit_transformation(
+        model.control.source.T, model.control.target.T, kind="polynomial", max_degree=1
     ).model
     assert model.transform(far, outside="fallback", buffer=buffer) == pytest.approx(
-        helmert.transform(far, outside="extrapolate"), abs=1e-7
+        affine.transform(far, outside="extrapolate"), abs=1e-7
     )
 
 
@@ -145,3 +146,39 @@ def test_bad_requests_are_refused(call, message):
 
 def test_no_points_give_no_points():
     assert MODELS["corrected"].transform([]).shape == (0, 2)
+
+
+@given(st.integers(0, 10_000), st.sampled_from([6, 12, 40]))
+def test_the_control_counts_as_inside_in_both_directions(seed, count):
+    source, target = control(count, sd=0.05, seed=seed)
+    fit = fit_transformation(source, target, blunders="flag")
+    assert fit.model.transform(target, inverse=True) == pytest.approx(source, abs=2)
+    with pytest.raises(OutsideError):
+        fit.model.transform(bend(east_of_the_hull(5)), inverse=True)
+
+
+@given(st.integers(0, 10_000))
+def test_the_join_of_a_strongly_bent_model_never_folds(seed):
+    rng = np.random.default_rng(seed)
+    source = rng.random((30, 2))
+    u, v = source.T - 0.5
+    target = source + np.c_[u * u, u * v, v * v, u**3, u * v * v] @ rng.normal(0, 0.25, (5, 2))
+    model = fit_transformation(source, target, min_degree=3, max_degree=3).model
+    assume(not has_folds(model.mapping, model.hull))
+    points = rng.uniform(-2, 3, (400, 2))
+    moved = model.transform(points, outside="fallback")
+    assert model.transform(moved, True, "fallback") == pytest.approx(points, abs=1e-9)
+
+
+def test_a_projective_model_holds_up_to_its_horizon():
+    def seen(points):
+        return 100 * points / (1 - 0.6 * points[:, 1:])
+
+    source = np.random.default_rng(0).random((12, 2))
+    model = fit_transformation(source, seen(source), kind="projective").model
+    points = np.array([[0.5, 0.5], [-3, -4], [2, 1.6]])
+    assert model.transform(points, outside="fallback") == pytest.approx(seen(points))
+    assert model.transform(seen(points), True, "fallback") == pytest.approx(points)
+    with pytest.raises(ShiftFitError, match="horizon"):
+        model.transform([(0.5, 1.7)], outside="fallback")
+    assert np.isnan(model.transform([(0, -500)], True, "skip")).all()
