@@ -13,14 +13,16 @@ from ..arrays import Complexes, Floats, Indices, Mask, by_axis, last_decimal, le
 from ..control.control import Control, Role
 from ..control.network import Network
 from ..control.repeats import TWIN
+from ..control.site import split_site
 from ..errors import ShiftFitError
-from ..geometry.hull import distance_outside
 from ..models.model import Model
 from ..options import require_number
 from ..wording import Finding, figure
 from .residuals import PointStatistics
 
 NSSDA_POINTS, ASPRS_POINTS = 20, 30
+_NSSDA_RATIO = 0.6  # Of the axes' RMSEs, below which the standard's formula does not hold.
+_NSSDA_FACTORS = {1: 1.96, 2: 2.4477}  # From an axis's RMSE to the 95% bound, by values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,8 @@ class Check:
 
     `rows` are the check points' rows in `control` and `points`. The figures rest on the `counted`
     rows: the points inside the hull that are not the model's own control. Where there is no such
-    point they rest on all, `independent` is false, and the check cannot pass.
+    point they rest on all, `independent` is false, and the check cannot pass. `heights` is the
+    check of a site's heights.
     """
 
     model: Model
@@ -46,11 +49,24 @@ class Check:
     tolerance: float | None
     statements: tuple[str, ...]
     findings: tuple[Finding, ...]
+    heights: Check | None = None
+
+    @property
+    def vertical_rmse(self) -> float | None:
+        """That of a site's heights, if they were checked."""
+        return self.heights.rmse if self.heights else None
+
+    @property
+    def meets_tolerance(self) -> bool:
+        """Whether `tolerance` is given, and independent points in a known unit meet it."""
+        is_sound = self.independent and not self.model.control.looks_like_degrees
+        return is_sound and self.tolerance is not None and self.rmse <= self.tolerance
 
     @property
     def passed(self) -> bool:
-        """Whether a tolerance is given and independent points meet it."""
-        return self.independent and self.tolerance is not None and self.rmse <= self.tolerance
+        """Whether a tolerance is given, for positions or for heights, and each that is, is met."""
+        limited = [part for part in (self, self.heights) if part and part.tolerance is not None]
+        return bool(limited) and all(part.meets_tolerance for part in limited)
 
 
 def check_model(
@@ -60,31 +76,68 @@ def check_model(
     *,
     ids: Iterable[object] | None = None,
     tolerance: float | None = None,
+    vertical_tolerance: float | None = None,
     survey_rmse: float = 0.0,
 ) -> Check:
-    """Compare a model with check points. `survey_rmse` is the check survey's own error."""
-    places = by_axis(source, len(model.control.source), "source")
-    observed = by_axis(target, len(model.control.target), "target")
-    control = Control.validated(places, observed, ids, frames=model.frames)
-    return check_control(model, control, tolerance, survey_rmse)
+    """Compare a model with check points that it was not fitted to.
+
+    Args:
+        model: A model of any kind.
+        source: The points as the fit takes them. For a site they may be (n, 3).
+        target: What was observed at them, likewise. NaN is a missing value.
+        ids: A name for each point; by default "1", "2", ...
+        tolerance: The greatest RMSE that passes.
+        vertical_tolerance: The same for a site's heights.
+        survey_rmse: The check survey's own error, for the ASPRS statement. For a site it is that
+            of the positions.
+    """
+    places = by_axis(source, (2, 3) if model.heights else len(model.control.source), "source")
+    heights = None
+    if len(places) == 3:
+        observed = by_axis(target, 3, "target")
+        control, heights = split_site(places, observed, ids, frames=model.frames)
+    else:
+        observed = by_axis(target, len(model.control.target), "target")
+        control = Control.validated(places, observed, ids, frames=model.frames)
+    return check_control(model, control, tolerance, survey_rmse, heights, vertical_tolerance)
 
 
 def check_control(
-    model: Model, control: Control, tolerance: float | None, survey_rmse: float
+    model: Model,
+    control: Control,
+    tolerance: float | None,
+    survey_rmse: float,
+    heights: Control | None = None,
+    vertical_tolerance: float | None = None,
 ) -> Check:
-    """Check a model against every row of control that is complete and not switched off."""
-    rows = np.flatnonzero(control.roles <= Role.check)
-    check = check_rows(model, control, rows, tolerance, survey_rmse)
+    """Check a model, and a site's `heights`, at every row that is complete and not switched off."""
+    check = check_rows(model, control, _rows_to_check(control), tolerance, survey_rmse)
+    findings = list(check.findings)
     if message := control.incomplete():
-        return replace(check, findings=(*check.findings, Finding("incomplete", message)))
-    return check
+        findings.append(Finding("incomplete", message))
+    if model.control.looks_like_degrees:
+        message = (
+            "The model's target looks like longitude and latitude but has no CRS, so errors are "
+            "not in metres and the check cannot pass. Fit it again with SOURCE_CRS and TARGET_CRS "
+            "or, for a local grid, UNIT."
+        )
+        findings.append(Finding("maybe_degrees", message))
+    vertical = None
+    if model.heights and heights and len(_rows_to_check(heights)):
+        vertical = check_control(model.heights, heights, vertical_tolerance, 0)
+    elif vertical_tolerance is not None:
+        lacking = (
+            "no check point has a height on both sides" if model.heights else "the model is no site"
+        )
+        raise ShiftFitError(
+            f"A vertical tolerance is given, but {lacking}. Check a site model at points with "
+            "heights, or leave the vertical tolerance empty."
+        )
+    return replace(check, findings=tuple(findings), heights=vertical)
 
 
-def misfit(model: Model, control: Control, rows: Indices) -> Floats:
-    """Observed minus predicted at any rows. Far outside the hull, the fallback predicts."""
-    target = control.target[:, rows]
-    predicted = model.joined(control.source[:, rows], model.hull.size / 10)
-    return model.frames.target.on_ground(target - predicted, target)
+def _rows_to_check(control: Control) -> Indices:
+    return np.flatnonzero(control.roles <= Role.check)
 
 
 def check_rows(
@@ -96,8 +149,9 @@ def check_rows(
     require_number("survey_rmse", survey_rmse)
     if not len(rows):
         raise ShiftFitError("There is no complete check point. Give at least one.")
-    source, residuals = control.source[:, rows], misfit(model, control, rows)
-    outside, coincident = distance_outside(model.hull, source) > 0, _is_own_control(model, source)
+    source = control.source[:, rows]
+    residuals = model.misfit(source, control.target[:, rows])
+    outside, coincident = model.distance_outside(source) > 0, _is_own_control(model, source)
     usable = ~outside & ~coincident
     independent = bool(usable.any())
     used = np.flatnonzero(usable) if independent else np.arange(len(rows))
@@ -131,7 +185,7 @@ def check_rows(
         worst_id=control.id(rows[used[sizes.argmax()]]),
         worst=float(sizes.max()),
         tolerance=tolerance,
-        statements=_statements(model, axis_rmse, marks * independent, survey_rmse),
+        statements=_statements(model, axis_rmse, marks if independent else 0, survey_rmse),
         findings=tuple(findings),
     )
 
@@ -146,7 +200,7 @@ def _points(control: Control, rows: Indices, residuals: Floats) -> PointStatisti
 
 
 def _is_own_control(model: Model, source: Floats) -> Mask:
-    """Whether each point lies on a control point, as nearly as one mark's fixes or roundings do."""
+    """Whether each point lies on a control point, to within rounding or a repeat's distance."""
     own = model.control.source[:, model.control.rows(Role.control)]
     spacing = model.hull.size / own.shape[1] ** (1 / len(own))
     rounding = 0.999 * max(last_decimal(own), last_decimal(source))
@@ -155,7 +209,7 @@ def _is_own_control(model: Model, source: Floats) -> Mask:
     def keys(points: Floats, shift: tuple[float, float]) -> Complexes:
         return to_complex(np.floor(points[[0, -1]] / cell + np.array(shift)[:, None]))
 
-    # Two points that a cell's wall parts in one of these grids share a cell in another.
+    # Two close points may fall in different cells of one grid, but not of all four.
     shifts = ((0, 0), (0, 0.5), (0.5, 0), (0.5, 0.5))
     return np.any([np.isin(keys(source, shift), keys(own, shift)) for shift in shifts], axis=0)
 
@@ -171,13 +225,13 @@ def _statements(
     have = f"and there {'is' if count == 1 else 'are'} {count}"
     if count < NSSDA_POINTS:
         nssda = f"No NSSDA statement: it needs {NSSDA_POINTS} independent check points, {have}."
-    elif min(axis_rmse) < 0.6 * max(axis_rmse):
+    elif min(axis_rmse) < _NSSDA_RATIO * max(axis_rmse):
         nssda = (
             "No NSSDA statement: the RMSE of one axis is under 0.6 of the other's, "
             "where the standard's formula does not hold."
         )
     else:
-        bound = 1.96 * rmse if len(axis_rmse) == 1 else 2.4477 * sum(axis_rmse) / 2
+        bound = _NSSDA_FACTORS[len(axis_rmse)] * sum(axis_rmse) / len(axis_rmse)
         nssda = f"NSSDA: tested {figure(bound, unit)} {direction} accuracy at 95% confidence level."
     if count < ASPRS_POINTS:
         return (

@@ -9,13 +9,12 @@ import numpy as np
 from ..distributions import f_tail
 from ..geometry.hull import Hull
 from ..geometry.neighbours import cell_means, cells, distance_to_nearest
-from ..geometry.polynomial import term_count
 from ..models.folds import has_folds
 from ..wording import counted, figure
 from .case import Case
 
 COLLAPSED = 1e-6
-_POINTS_FOR_DEGREE = {1: 10, 2: 20, 3: 35, 4: 50}
+_MARKS_A_TERM = 10 / 3  # Practice asks for 10 marks for an affine model, and 20 for degree 2.
 _GAP_PLACES = 256
 _GAP_SPACINGS, _GAP_SHARE = 1.9, 0.2  # A gap is wider than random marks leave, and large too.
 _RANGE_SPACINGS, _RANGE_SHARE = 3, 0.15  # The same along a curve.
@@ -82,14 +81,14 @@ def condition(case: Case) -> str | None:
 
 
 def thin_control(case: Case) -> str | None:
-    degree, marks = case.fit.best_degree, case.network.mark_count
-    needed = _POINTS_FOR_DEGREE.get(degree, 3 * term_count(2, degree))
+    candidate, marks = case.formula.candidate, case.network.mark_count
+    needed = math.ceil(_MARKS_A_TERM * candidate.terms)
     if case.fit.model.kind == "curve":
-        needed = 2 * (degree + 1) + 2
+        needed = round(2 * candidate.terms) + 2
     if marks >= needed:
         return None
     return (
-        f"The control is thin for degree {degree}: {counted(marks, 'distinct point')}, where "
+        f"The control is thin for {candidate.name}: {counted(marks, 'distinct point')}, where "
         f"practice asks for {needed}. The stated accuracy is itself uncertain."
     )
 

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from shiftfit.core import check_model, fit_transformation
+from shiftfit.core import ShiftFitError, check_model, fit_transformation
 from support.truth import (
     ORIGIN,
     bend,
@@ -70,3 +72,48 @@ def test_repeats_of_one_check_point_earn_no_statement():
     points = np.repeat(inside(3), 12, axis=0)
     check = check_model(MODEL, points, bend(points) + noise(points.shape))
     assert all(statement.endswith("there are 3.") for statement in check.statements)
+
+
+def site_points(count, seed, height_error=0.0):
+    source = np.c_[inside(count, seed), np.linspace(5, 90, count)]
+    return source, np.c_[bend(source[:, :2]), source[:, 2] + height(source[:, :2]) + height_error]
+
+
+def site_model():
+    return replace(MODEL, heights=height_model())
+
+
+@pytest.mark.parametrize(
+    ("tolerances", "passes"),
+    [
+        ({"tolerance": 0.01, "vertical_tolerance": 0.05}, True),
+        ({"tolerance": 0.01, "vertical_tolerance": 0.03}, False),
+        ({"vertical_tolerance": 0.05}, True),
+        ({}, False),
+    ],
+)
+def test_a_site_passes_if_each_tolerance_that_is_given_is_met(tolerances, passes):
+    source, target = site_points(9, 1, 0.04)
+    target[0, 2] = np.nan
+    check = check_model(site_model(), source, target, **tolerances)
+    assert (check.rmse, check.vertical_rmse) == pytest.approx((0, 0.04), abs=1e-7)
+    assert (len(check.counted), len(check.heights.counted), check.passed) == (9, 8, passes)
+
+
+def test_a_vertical_tolerance_needs_heights():
+    source, target = (side[:, :2] for side in site_points(9, 1))
+    assert check_model(site_model(), source, target, tolerance=0.01).passed
+    with pytest.raises(ShiftFitError, match="no check point has a height"):
+        check_model(site_model(), source, target, vertical_tolerance=1)
+    with pytest.raises(ShiftFitError, match="is no site"):
+        check_model(MODEL, source, target, vertical_tolerance=1)
+
+
+def test_a_model_in_unlabelled_degrees_cannot_pass():
+    def degrees(points):
+        return (points - ORIGIN) / 1e5 + (24.9, 60.2)
+
+    source = control()[0]
+    model = fit_transformation(source, degrees(source)).model
+    check = check_model(model, inside(30), degrees(inside(30)) + 1e-4, tolerance=0.05)
+    assert not check.passed and "SOURCE_CRS" in findings(check)["maybe_degrees"]
