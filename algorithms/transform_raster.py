@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsProcessingParameterRasterLayer
+from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
 
-from ..core.errors import ShiftFitError
 from .framework import parameters as p
 from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
@@ -16,14 +15,17 @@ if TYPE_CHECKING:
     from .framework.run import Run
 
 RESAMPLING = ("nearest", "bilinear", "cubic", "Lanczos")
+VALUES = ("auto", "heights", "other")
 
 
 class TransformRaster(Algorithm):
     """Applies a model to a raster or a plain scan.
 
     A transformation warps the image. For a scan, source x is the column and source y is minus the
-    row. Bands, data type, nodata, alpha and colour table are kept. A surface adds its shift to an
-    elevation raster, on the same grid.
+    row, and the whole sheet comes out. Bands, data type, nodata, alpha and colour table are kept.
+
+    A surface adds its shift to an elevation raster, on the same grid. A site model warps any
+    raster, and also shifts the values of an elevation raster.
     """
 
     ID = "transformraster"
@@ -35,7 +37,9 @@ class TransformRaster(Algorithm):
     def definitions(self) -> Iterator[Definition]:
         layer = QgsProcessingParameterRasterLayer("INPUT", "Raster")
         yield p.helped(layer, "In the model's source frame, or a scan without georeference.")
-        yield from model_parameters("skip", "skip gives nodata.")
+        yield from model_parameters(
+            "auto", "skip gives nodata. auto is fallback for a scan, and skip for other rasters."
+        )
         yield p.choice(
             "RESAMPLING", "Resampling", "A colour table is never interpolated.", RESAMPLING
         )
@@ -45,33 +49,51 @@ class TransformRaster(Algorithm):
             "In output units. Without it, a pixel covers as much ground as before. Not for "
             "surfaces.",
         )
+        yield from p.advanced(
+            p.choice(
+                "VALUES",
+                "The raster's values",
+                "Whether a site model shifts them. auto takes one georeferenced band of signed "
+                "numbers, or of a unit of length, as heights.",
+                VALUES,
+            ),
+            _creation_options(),
+        )
         yield p.raster_to_write("Transformed", "The warped or shifted raster.")
+        yield p.sink(
+            "HULL",
+            "Hull",
+            "The hull of the control, to lay over the result.",
+            p.POLYGONS,
+            by_default=False,
+        )
+        yield QgsProcessingOutputNumber("SHARE_OUTSIDE", "Share of the input outside the hull")
+        yield QgsProcessingOutputNumber("CORNER_RMSE", "Expected error at the worst corner")
 
     def execute(self, run: Run) -> Results:
-        from ..adapters.raster.files import Raster, require_alpha_kept
-        from ..adapters.raster.heights import shift_raster
-        from ..adapters.raster.warp import warp_raster
-        from ..adapters.vector.job import outside_remedy, result_frame
-        from ..core.apply.warp import Warp, overshoot
+        from ..adapters.raster.job import RasterJob, RasterSettings
 
-        transformer, raster = read_transformer(run), Raster.open(run)
-        if raster.is_tied and transformer.model.frames.source.wkt:
-            raise ShiftFitError(
-                "The raster is placed only by GCPs or RPCs, and the model takes coordinates in "
-                f"{transformer.model.frames.source.label}. Run 'Warp (reproject)' on it first."
-            )
-        frame, path = result_frame(run, transformer, raster.frame), run.outputs.path("OUTPUT")
-        require_alpha_kept(raster, path)
-        if distance := overshoot(transformer, raster.grid):
-            message = "The raster reaches outside the model's hull"
-            if transformer.outside == "stop":
-                unit = transformer.model.frames.source_unit
-                raise ShiftFitError(f"{message}, {outside_remedy(distance, unit)}")
-            fate = "has no known accuracy" if transformer.keeps_outside else "is nodata"
-            run.feedback.warn(f"{message}. That part {fate}.")
-        if transformer.model.kind == "surface":
-            shift_raster(run, raster, transformer, path, frame)
-        else:
-            warp = Warp(transformer, raster.grid, run.value("RESOLUTION"))
-            warp_raster(run, raster, warp, run.value("RESAMPLING").lower(), path, frame)
-        return {}
+        settings = RasterSettings(
+            resampling=run.value("RESAMPLING").lower(),
+            resolution=run.value("RESOLUTION"),
+            values=run.value("VALUES"),
+            options=tuple((run.value("CREATION_OPTIONS") or "").replace("|", " ").split()),
+        )
+        job = RasterJob.plan(run.raster(), read_transformer(run), run.feedback, settings)
+        for path in job.files:
+            run.outputs.protect("the input INPUT", path)
+        job.write(run.outputs.path("OUTPUT"))
+        summary = job.summary
+        return {"SHARE_OUTSIDE": summary.share_outside, "CORNER_RMSE": summary.corner_rmse}
+
+
+def _creation_options() -> Definition:
+    parameter = p.text(
+        "CREATION_OPTIONS",
+        "Creation options",
+        "GDAL's options for the output's format, as in COMPRESS=LZW|PREDICTOR=2. Without them, a "
+        "GeoTIFF is tiled and compressed without loss.",
+    )
+    # QGIS shows its table of options where it has one, and else a line of text.
+    parameter.setMetadata({"widget_wrapper": {"widget_type": "rasteroptions"}})
+    return parameter

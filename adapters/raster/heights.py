@@ -1,57 +1,73 @@
-"""Adding a surface to an elevation raster."""
+"""Elevation rasters: telling one from an image, and shifting its values."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 from osgeo import gdal
 
-from ...algorithms.framework.run import Run
 from ...core.apply.transformer import Transformer
-from ...core.control.frame import Frame
+from ...core.arrays import Floats, Mask
 from ...core.errors import ShiftFitError
-from ..gdal_calls import require_result
-from .files import FLOATS, Raster, copy_band_details, new_raster, windows, write_array
+from ...core.units import metres_in
+from .source import FLOATS, Pixels, Raster
 
+_UNSIGNED = (gdal.GDT_UInt16, gdal.GDT_UInt32)
 _SMALL_INTEGERS = (gdal.GDT_Byte, gdal.GDT_Int16, gdal.GDT_UInt16)
 
 
-def shift_raster(
-    run: Run, raster: Raster, transformer: Transformer, path: Path, frame: Frame
-) -> None:
-    """Write the raster with the surface added at each pixel's centre, on the same grid."""
-    band, *others = raster.bands
-    if others or band.GetColorTable():
-        raise ShiftFitError(
-            "The model is a surface, which shifts heights, but the raster has several bands or a "
-            "colour table. Choose an elevation raster of one band, or a transformation."
-        )
-    data_type = band.DataType
-    if data_type not in FLOATS:
-        data_type = gdal.GDT_Float32 if data_type in _SMALL_INTEGERS else gdal.GDT_Float64
-        run.feedback.info(
-            f"The output is {gdal.GetDataTypeName(data_type)}: whole numbers would round the shift."
-        )
-    gain = (-1 if transformer.inverse else 1) / (band.GetScale() or 1)
-    reached = False
-    with new_raster(path, raster.grid, frame, 1, data_type, []) as output:
-        copy_band_details(raster, output)
-        for column, row, window in windows(run, raster.grid, 512, 512):
-            area = (column, row, window.width, window.height)
-            shift = transformer.model.evaluate(
-                window.centres(), False, transformer.outside, transformer.buffer
-            )[0]
-            stored = require_result(band.ReadAsArray(*area))
-            heights = stored + gain * shift.reshape(window.height, -1)
-            empty = np.isnan(heights) | (require_result(band.GetMaskBand().ReadAsArray(*area)) == 0)
-            if raster.has_own_mask:
-                empty |= stored == raster.nodata(data_type)
-            heights[empty] = raster.nodata(data_type)
-            write_array(output.GetRasterBand(1), heights, column, row)
-            reached = reached or not np.isnan(shift).all()
-        if not reached:
+def holds_heights(raster: Raster, transformer: Transformer, values: str) -> bool:
+    """Whether the model shifts the raster's values. `values` is 'auto', 'heights' or 'other'."""
+    if not transformer.shifts_heights:
+        return False
+    band, name = raster.bands[0], raster.source.uri
+    has_one_value = len(raster.bands) - raster.has_alpha == 1 and not raster.has_palette
+    if values == "heights" or not transformer.moves_positions:
+        if not has_one_value or gdal.DataTypeIsComplex(band.DataType) or values == "other":
             raise ShiftFitError(
-                "No pixel of the raster lies inside the model's hull. Check that both are in one "
-                "frame."
+                f"The model is to shift heights, but {name} is no elevation raster, which has one "
+                "band and no colour table. Choose such a raster, or a transformation."
             )
+        return True
+    if values == "other" or not has_one_value or raster.is_scan:
+        return False
+    if band.GetUnitType():
+        return metres_in(band.GetUnitType()) is not None
+    if raster.frame.height_unit or transformer.height_unit:
+        return True
+    if band.DataType in _UNSIGNED:
+        raise ShiftFitError(
+            f"The model shifts heights too, and {name} may hold heights or a grey image: it has "
+            "one band of unsigned numbers, with no unit. Set VALUES to heights or to other."
+        )
+    return band.DataType != gdal.GDT_Byte and not gdal.DataTypeIsComplex(band.DataType)
+
+
+def shifted_type(data_type: int) -> int:
+    """The floating-point type that holds a type's values; whole numbers would round the shift."""
+    if data_type in FLOATS:
+        return data_type
+    return int(gdal.GDT_Float32 if data_type in _SMALL_INTEGERS else gdal.GDT_Float64)
+
+
+@dataclass(frozen=True)
+class HeightShift:
+    """Shifts a band whose heights are its stored values times `scale`, plus `offset`."""
+
+    transformer: Transformer
+    scale: float
+    offset: float
+
+    @classmethod
+    def of(cls, raster: Raster, transformer: Transformer) -> HeightShift:
+        """The shift of a raster's first band."""
+        band = raster.bands[0]
+        return cls(transformer, band.GetScale() or 1.0, band.GetOffset() or 0.0)
+
+    def apply(self, pixels: Pixels, valid: Mask, places: Floats) -> Mask:
+        """Shift the valid pixels, which lie at (2, n) places. Returns which are still valid."""
+        heights = pixels[0][valid].astype(float) * self.scale + self.offset
+        shifted = self.transformer.apply(np.vstack([places, heights]))[0][2]
+        pixels[0][valid] = (shifted - self.offset) / self.scale
+        return valid & ~np.isnan(pixels[0])

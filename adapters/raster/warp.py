@@ -1,101 +1,146 @@
-"""Warping a raster through GDAL, window by window, on all processors."""
+"""Resampling a raster through GDAL, window by window, on all processors.
+
+One thread reads the input from top to bottom, so that a JPEG or PNG is decoded once. It hands each
+window its own piece, and the other threads resample the pieces.
+"""
 
 from __future__ import annotations
 
 import os
-import threading
 import uuid
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Callable
 
 import numpy as np
-from numpy.typing import NDArray
-from osgeo import gdal
+from osgeo import gdal, gdal_array
 
-from ...algorithms.framework.run import Run
 from ...core.apply.warp import Mesh, Warp
 from ...core.arrays import Mask
-from ...core.control.frame import Frame
-from ...core.geometry.pixel_grid import PixelGrid
+from ...core.errors import ShiftFitError
+from ...core.geometry.pixel_grid import Window
 from ...core.progress import prefetched
 from ..gdal_calls import gdal_errors_as, require_ok, require_result
-from .files import (
-    Raster,
-    add_mask,
-    bands_of,
-    copy_band_details,
-    copy_pixel_meanings,
-    new_raster,
-    windows,
-)
+from .output import TILE
+from .source import Pixels, Raster, bands_of
 
-_RGB = [gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand]
-_MANY_BANDS = 8
+# Windows are narrow, so that their rows are simple enough for GDAL's shortcut.
+_WINDOW, _SMALL_WINDOW = (3 * TILE, 4 * TILE), (TILE, TILE)
+_LARGEST_PIECE = 24e6  # In bytes. GDAL reads a larger one from the file, part by part.
+_PIECES_AHEAD = 12
 _MOST_THREADS = 8
+_KERNEL_RADIUS = 4  # In output pixels: Lanczos's three, and one for rounding.
+_EXACT_IN_DOUBLES = 2**53
+
+Filled = tuple[Pixels, Mask, "Mesh | None"]
+"""A window's pixels, which of them are valid, and its mesh unless it is empty."""
 
 
-def warp_raster(
-    run: Run, raster: Raster, warp: Warp, resampling: str, path: Path, frame: Frame
-) -> None:
-    """Write the warped raster."""
-    bands = raster.bands
-    if resampling != "nearest" and any(band.GetColorTable() for band in bands):
-        run.feedback.info("The raster has a colour table, so the nearest pixel is taken.")
-        resampling = "nearest"
-    is_rgb = [band.GetColorInterpretation() for band in bands[:3]] == _RGB
-    options = ["PHOTOMETRIC=RGB"] if is_rgb else ["PHOTOMETRIC=MINISBLACK"] * (len(bands) > 1)
-    painter = WindowWarper(raster.source, warp, resampling)
-    # A window of the output should not draw on much more of the input than its own size. It is
-    # narrow, so that its rows are simple enough for GDAL's shortcut.
-    size = (768, 1536) if len(bands) <= _MANY_BANDS and warp.scale > 0.5 else (256, 256)
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with new_raster(path, warp.output, frame, len(bands), raster.data_type, options) as output:
-        copy_band_details(raster, output)
-        mask = add_mask(output) if raster.needs_mask else None
-        parts = windows(run, warp.output, *size)
-        with prefetched(lambda part: painter.paint(part[2]), parts, threads) as painted:
-            for (column, row, window), (pixels, valid) in painted:
-                area = (column, row, window.width, window.height)
-                require_ok(output.WriteRaster(*area, pixels.data.cast("B")))
-                if mask:
-                    require_ok(mask.WriteRaster(*area, (valid * np.uint8(255)).tobytes()))
-                require_ok(output.FlushCache())
+@dataclass(frozen=True, eq=False)
+class Resampler:
+    """Fills the windows of a warp with pixels of `data_type`."""
 
-
-@dataclass(frozen=True)
-class WindowWarper:
-    """Fills windows. A GDAL dataset serves one thread, so each opens the input anew."""
-
-    source: str
+    raster: Raster
     warp: Warp
     resampling: str
-    _own: threading.local = field(default_factory=threading.local)
+    data_type: int
 
-    def paint(self, window: PixelGrid) -> tuple[NDArray[Any], Mask]:
-        """The pixels of a window, and which of them are valid."""
-        with gdal_errors_as(f"Cannot warp {self.source}"):
-            if not hasattr(self._own, "raster"):
-                self._own.raster = Raster(self.source, require_result(gdal.Open(self.source)))
-            raster, valid = self._own.raster, self.warp.valid_pixels(window)
-            # The input's own mask is warped as one more band.
-            extra = raster.has_own_mask
-            size = window.width, window.height, len(raster.bands) + extra
-            part = require_result(gdal.GetDriverByName("MEM").Create("", *size, raster.data_type))
-            copy_pixel_meanings(raster, part)
-            if extra:
-                bands_of(part)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
-            if valid.any():
-                self._resample(raster, part, self.warp.mesh(window))
-            pixels = part.ReadAsArray().reshape(-1, *valid.shape)
-        if extra:
+    @cached_property
+    def windows(self) -> list[Window]:
+        """The output's windows. Where a pixel draws on many bytes of the input, they are small."""
+        # A rotated window draws on twice its area.
+        piece = 2 * np.prod(_WINDOW) * self._pixel_bytes / np.prod(self.warp.scales)
+        return self.warp.windows(*(_WINDOW if piece <= _LARGEST_PIECE else _SMALL_WINDOW))
+
+    @contextmanager
+    def filled(self) -> Iterator[Iterator[tuple[Window, Filled]]]:
+        """Each window with its content, in order."""
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        with (
+            prefetched(self._plan, self.windows, threads) as plans,
+            prefetched(lambda plan: self._read(*plan[1]), plans, 1, _PIECES_AHEAD) as tasks,
+            prefetched(lambda task: task[1](), tasks, threads) as results,
+        ):
+            yield zip(self.windows, (content for _, content in results))
+
+    def _plan(self, window: Window) -> tuple[Mask, Mesh | None]:
+        valid = self.warp.valid_pixels(window.grid)
+        return valid, self.warp.mesh(window) if valid.any() else None
+
+    def _read(self, valid: Mask, mesh: Mesh | None) -> Callable[[], Filled]:
+        """Do what needs the input's dataset. What is returned does the rest, in any thread."""
+        if not mesh:
+            return lambda: (self._blank(valid)[: len(self.raster.bands)], valid, None)
+        grid, needed = self.raster.grid, mesh.nodes[:, mesh.exact]
+        margin = _KERNEL_RADIUS / np.array(self.warp.scales)
+        size = [grid.width, grid.height]
+        start = (needed.min(axis=1) - margin).clip(0, np.subtract(size, 1)).astype(int)
+        span = (needed.max(axis=1) + margin + 1).clip(start + 1, size).astype(int) - start
+        if span.prod() * self._pixel_bytes > _LARGEST_PIECE:
+            content = self._fill(self._input, np.zeros(2), mesh, valid)
+            return lambda: content
+        with gdal_errors_as(f"Cannot read {self.raster.source.uri}"):
+            box = *start.tolist(), *span.tolist()
+            piece = require_result(self._input.ReadAsArray(*box, buf_type=self.data_type))
+        return partial(self._fill, self._dataset(piece), start, mesh, valid)
+
+    def _fill(self, source: gdal.Dataset, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
+        pixels = self._blank(valid)
+        with gdal_errors_as(f"Cannot warp {self.raster.source.uri}"):
+            shifted = replace(mesh, nodes=mesh.nodes - start[:, None, None])
+            self._resample(source, self._dataset(pixels), shifted)
+        if self.raster.has_own_mask:
             pixels, valid = pixels[:-1], valid & (pixels[-1] > 0)
-        if not valid.all():
-            np.copyto(pixels, raster.nodata(raster.data_type) or 0, "unsafe", ~valid)
-        return pixels, valid
+        if pixels.dtype.kind in "iu" and pixels.itemsize == 8:
+            self._require_exact(pixels[:, valid])
+        return pixels, valid, mesh
 
-    def _resample(self, raster: Raster, part: gdal.Dataset, mesh: Mesh) -> None:
-        """The mesh is the window's geolocation array, and the input's pixels are its 'ground'."""
+    def _require_exact(self, values: Pixels) -> None:
+        values = values[values != self.raster.own_nodata]
+        if (np.abs(values.astype(float)) >= _EXACT_IN_DOUBLES).any():
+            raise ShiftFitError(
+                f"{self.raster.source.uri} holds whole numbers of 2^53 or more, which GDAL would "
+                "round. Give its classes smaller numbers."
+            )
+
+    @cached_property
+    def _input(self) -> gdal.Dataset:
+        """The input, with a mask as one more band of alpha: GDAL heeds no mask beside nodata."""
+        raster = self.raster
+        if not raster.has_own_mask:
+            return raster.dataset
+        numbers = [*range(1, len(raster.bands) + 1), "mask"]
+        view = require_result(gdal.Translate("", raster.dataset, format="VRT", bandList=numbers))
+        bands_of(view)[-1].SetColorInterpretation(gdal.GCI_AlphaBand)
+        return view
+
+    @cached_property
+    def _band_count(self) -> int:
+        return len(self.raster.bands) + self.raster.has_own_mask
+
+    @cached_property
+    def _pixel_bytes(self) -> int:
+        return self._band_count * gdal.GetDataTypeSize(self.data_type) // 8
+
+    def _blank(self, valid: Mask) -> Pixels:
+        kind = gdal_array.GDALTypeCodeToNumericTypeCode(self.data_type)
+        return np.zeros((self._band_count, *valid.shape), kind)
+
+    def _dataset(self, pixels: Pixels) -> gdal.Dataset:
+        """A dataset on an array's own memory, which marks empty pixels as the input does."""
+        dataset = require_result(gdal_array.OpenArray(pixels))
+        bands, raster = bands_of(dataset), self.raster
+        if raster.has_alpha or raster.has_own_mask:
+            bands.pop().SetColorInterpretation(gdal.GCI_AlphaBand)
+        if raster.own_nodata is not None:
+            for band in bands:
+                band.SetNoDataValue(raster.own_nodata)
+        return dataset
+
+    def _resample(self, source: gdal.Dataset, part: gdal.Dataset, mesh: Mesh) -> None:
+        """The mesh is the window's geolocation array, and the source's pixels are its 'ground'."""
         name = f"/vsimem/shiftfit-{uuid.uuid4().hex}.tif"
         _, height, width = mesh.nodes.shape
         nodes = require_result(
@@ -105,12 +150,10 @@ class WindowWarper:
         del nodes
         geolocation = {"X_DATASET": name, "X_BAND": "1", "Y_DATASET": name, "Y_BAND": "2"}
         for axis in ("PIXEL", "LINE"):
-            geolocation[f"{axis}_OFFSET"], geolocation[f"{axis}_STEP"] = (
-                str(mesh.offset),
-                str(mesh.step),
-            )
+            geolocation[f"{axis}_OFFSET"] = str(mesh.offset)
+            geolocation[f"{axis}_STEP"] = str(mesh.step)
         part.SetMetadata(geolocation, "GEOLOCATION")
-        has_nodata = raster.nodata(raster.data_type) is not None
+        raster, (across, down) = self.raster, self.warp.scales
         options = gdal.WarpOptions(
             # The mesh holds the pixels of the full image, so no overview may stand in for it.
             ["-ovr", "NONE"],
@@ -123,16 +166,17 @@ class WindowWarper:
                 f"GEOLOC_BACKMAP_OVERSAMPLE_FACTOR={1 if raster.has_holes else 0.1}",
             ],
             warpOptions=[
-                f"INIT_DEST={'NO_DATA' if has_nodata else 0}",
+                f"INIT_DEST={0 if raster.own_nodata is None else 'NO_DATA'}",
                 # One scale for all windows, or each would blur by its own amount.
-                f"XSCALE={self.warp.scale}",
-                f"YSCALE={self.warp.scale}",
+                f"XSCALE={across}",
+                f"YSCALE={down}",
                 "SAMPLE_GRID=YES",
                 "SAMPLE_STEPS=65",
                 "SOURCE_EXTRA=8",
+                *(["SRC_ALPHA_MAX=255"] if raster.has_own_mask else []),
             ],
         )
         try:
-            require_result(gdal.Warp(part, raster.to_warp, options=options) or None)
+            require_result(gdal.Warp(part, source, options=options) or None)
         finally:
             gdal.Unlink(name)

@@ -1,33 +1,40 @@
-"""The geometry of a raster warp: its extent, its valid area, and where each pixel comes from."""
+"""The geometry of a raster warp: which output pixels get a value, and where each comes from.
+
+The model is solved backwards only at the nodes of a mesh, and interpolated bilinearly in between.
+The mesh is halved until a mesh twice as coarse would be good enough.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from ..arrays import Floats, Mask, expand, lengths
-from ..errors import ShiftFitError
-from ..geometry.hull import Hull, distance_outside, line_through
-from ..geometry.pixel_grid import PixelGrid
-from .transformer import Transformer
+from ..geometry.hull import Hull, distance_outside
+from ..geometry.pixel_grid import PixelGrid, Window
+from .footprint import Footprint
 
 MAX_PIXELS = 4e9
 
-_OUTLINE = 4000
-# Pixels by which a mesh may err. The mesh that is used is twice as fine, so errs a quarter as much.
-_TOLERANCE, _CORRECTED_TOLERANCE = 0.015, 0.1
-_INSET = 0.02
+# Pixels by which the coarser mesh may err; the one in use errs a quarter as much. A mapping with
+# knots bends sharply at each, and would need a very fine mesh to meet the first.
+_TOLERANCE, _TOLERANCE_WITH_KNOTS = 0.015, 0.1
+_WIDEST_STEP = 32
+_LEAST_CELLS = 64  # Across the valid area, or the mesh might pass over a bend.
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """The input pixel, (2, rows, columns), of the output pixels at `offset` + i `step`."""
+    """The input pixel, (2, rows, columns), of the output pixels at `offset` + i `step`.
+
+    `exact` marks the nodes in and next to the valid area. The others only continue those smoothly.
+    """
 
     nodes: Floats
+    exact: Mask
     offset: float
     step: int
     tolerance: float
@@ -40,12 +47,12 @@ class Mesh:
         and misses that of an S. So it is allowed only where every row is nearly a parabola.
         """
         rows = self.nodes.reshape(-1, self.nodes.shape[2]).T
-        along = np.vander(np.linspace(-1, 1, len(rows)), 3)
-        stray = np.abs(rows - along @ np.linalg.lstsq(along, rows, rcond=None)[0]).max()
+        powers = np.vander(np.linspace(-1, 1, len(rows)), 3)
+        stray = np.abs(rows - powers @ (np.linalg.pinv(powers) @ rows)).max()
         return self.tolerance / 2 if stray < self.tolerance / 4 else 0.0
 
     def at(self, pixels: Floats) -> Floats:
-        """Interpolate as GDAL does, bilinearly."""
+        """The input pixels of (2, n) output pixels. It interpolates as GDAL does."""
         cells = (pixels - self.offset) / self.step
         (x, y), (u, v) = cells.astype(np.intp), cells % 1
         upper, lower = (
@@ -53,73 +60,55 @@ class Mesh:
         )
         return upper * (1 - v) + lower * v
 
+    def coarser(self) -> Mesh:
+        """The mesh of every second node."""
+        nodes, exact = self.nodes[:, ::2, ::2], self.exact[::2, ::2]
+        return Mesh(nodes, exact, self.offset, 2 * self.step, self.tolerance)
+
+    def is_exact_around(self, pixels: Floats) -> Mask:
+        """Whether all four nodes round each of (2, n) output pixels are exact."""
+        x, y = ((pixels - self.offset) / self.step).astype(np.intp)
+        exact = self.exact
+        return exact[y, x] & exact[y, x + 1] & exact[y + 1, x] & exact[y + 1, x + 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """A transformation applied to the raster on `grid`."""
+    """The warp of a footprint to a north-up grid, with square pixels of `resolution` if given."""
 
-    transformer: Transformer
-    grid: PixelGrid
+    footprint: Footprint
     resolution: float | None = None
-
-    @property
-    def _clips(self) -> bool:
-        return not self.transformer.keeps_outside
-
-    def _map(self, points: Floats, to_source: bool, buffer: float) -> Floats:
-        """The model in either direction. Where results are void, the fallback serves."""
-        model, outside = self.transformer.model, self.transformer.outside
-        if to_source:
-            return model.inverse(buffer).solve(points, outside)[0]
-        return model.formula(points) if outside == "extrapolate" else model.joined(points, buffer)
-
-    def _to_output(self, points: Floats) -> Floats:
-        return self._map(points, self.transformer.inverse, self.transformer.buffer)
-
-    @cached_property
-    def _image(self) -> Floats:
-        """The edge of the whole input, in the output's frame."""
-        return self._to_output(_along(Hull.around(self.grid.corners())))
-
-    @cached_property
-    def valid_ring(self) -> Floats:
-        """The edge of the output's pixels that get a value."""
-        transformer, frame = self.transformer, Hull.around(self.grid.corners(_INSET))
-        if transformer.outside != "skip":
-            return self._to_output(_along(frame))
-        area = cast(Hull, transformer.model.hull).widened(transformer.buffer)
-        if not transformer.inverse:
-            return self._to_output(_along(Hull.around(_overlap(frame.vertices, area.vertices))))
-        # The hull is in the output's frame, where the input's edge is curved.
-        return _overlap(self._to_output(_along(frame)), area.vertices)
-
-    @cached_property
-    def natural_size(self) -> float:
-        """The output pixel that covers as much ground as an input pixel does in the valid area."""
-        there = self.valid_ring
-        here = self._map(there, not self.transformer.inverse, self.transformer.buffer)
-        return self.grid.pixel_size * math.sqrt(_area(there) / _area(here))
 
     @cached_property
     def output(self) -> PixelGrid:
         """The output's grid, which holds the whole input."""
-        edges = np.concatenate([self._image, self.valid_ring], axis=1)
-        return PixelGrid.covering(edges, self.resolution or self.natural_size, MAX_PIXELS)
+        footprint = self.footprint
+        edges = np.concatenate([footprint.outline, footprint.valid_ring], axis=1)
+        return PixelGrid.covering(edges, self.resolution or footprint.pixel_size, MAX_PIXELS)
 
-    @property
-    def scale(self) -> float:
-        """The output pixels to an input pixel, where those are fewer."""
-        return min(1.0, self.natural_size / self.output.pixel_size)
+    @cached_property
+    def scales(self) -> tuple[float, float]:
+        """The output pixels to an input column, and to an input row, where those are fewer."""
+        across, down = self.footprint.scales(self.output).clip(max=1).tolist()
+        return across, down
+
+    def windows(self, width: int, height: int) -> list[Window]:
+        """The output's windows, in an order that reads the input from top to bottom."""
+        footprint = self.footprint
+        ring = self.output.to_pixels(footprint.valid_ring)
+        rows = footprint.grid.to_pixels(footprint.input_ring)[1]
+        per_column, per_row, _ = np.linalg.pinv(np.c_[ring.T, np.ones(len(rows))]) @ rows
+        windows = self.output.windows(width, height)
+        return sorted(windows, key=lambda window: per_column * window.column + per_row * window.row)
 
     def valid_pixels(self, window: PixelGrid) -> Mask:
         """Which pixels of a window have their centres in the valid area, (rows, columns)."""
-        x, y = window.to_pixels(np.hstack([self.valid_ring, self.valid_ring[:, :1]])) - 0.5
+        ring = self.footprint.valid_ring
+        x, y = window.to_pixels(np.hstack([ring, ring[:, :1]])) - 0.5
         rows = np.ceil(y).clip(0, window.height).astype(np.intp)
         counts = np.abs(np.diff(rows))
-        edge, row = (
-            np.repeat(np.arange(len(counts)), counts),
-            expand(np.minimum(rows[:-1], rows[1:]), counts),
-        )
+        edge = np.repeat(np.arange(len(counts)), counts)
+        row = expand(np.minimum(rows[:-1], rows[1:]), counts)
         crossing = x[edge] + (row - y[edge]) * np.diff(x)[edge] / np.diff(y)[edge]
         # Along each row, inside and outside alternate at the crossings.
         switches = np.sort(
@@ -128,111 +117,84 @@ class Warp:
         stretches = np.diff(switches, prepend=0, append=window.width * window.height)
         return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches).reshape(window.height, -1)
 
-    @cached_property
-    def _step(self) -> int:
-        span = np.ptp(self.output.to_pixels(self.valid_ring), axis=1).max()
-        return int(2 ** min(max(math.floor(math.log2(max(span, 1) / 64)), 0), 5))
-
-    @cached_property
-    def _regions(self) -> tuple[Hull, Hull]:
-        """Round the valid area: where the mesh must be right, and where its nodes must be."""
-        ring = self.valid_ring
-        return Hull.around(ring), Hull.around(ring, 1.5 * self._step * self.output.pixel_size)
-
-    def _sources(self, points: Floats) -> Floats:
-        """The input pixels of places on the output. Far from the valid area, roughly."""
-        transformer, fallback = self.transformer, self.transformer.model.fallback
-        result = fallback(points) if transformer.inverse else fallback.linear_inverse(points)
-        near = distance_outside(self._regions[1], points) == 0
-        # The mesh's nodes just outside the valid area must continue the model smoothly.
-        in_source = self.output.pixel_size
-        if not transformer.inverse:
-            in_source *= self.grid.pixel_size / self.natural_size
-        buffer = transformer.buffer + 3 * self._step * in_source * self._clips
-        result[:, near] = self._map(points[:, near], not transformer.inverse, buffer)
-        return self.grid.to_pixels(result)
-
-    def mesh(self, window: PixelGrid) -> Mesh:
-        """A mesh over a window of the output, refined until interpolating it is accurate."""
-        correction, step = self.transformer.model.correction, self._step
-        tolerance = _CORRECTED_TOLERANCE if correction else _TOLERANCE
-        tolerance *= min(1, self.output.pixel_size / self.natural_size) ** 0.5
-        marks = np.empty((2, 0))
-        if correction:
-            # The sharpest detail is at the marks, and may lie between all nodes.
-            marks = window.to_pixels(self._marks)
-            marks = marks[
-                :, ((marks > 0) & (marks < [[window.width], [window.height]])).all(axis=0)
-            ]
+    def mesh(self, window: Window) -> Mesh:
+        """The mesh over a window that has valid pixels."""
+        corner = np.array([[window.column], [window.row]])
+        size = np.array([[window.grid.width], [window.grid.height]])
+        # The sharpest detail is at the knots, and may lie between all nodes.
+        knots = self._knots - corner
+        knots = knots[:, ((knots > 0) & (knots < size)).all(axis=0)]
+        at_knots, step = self._input_pixels(knots + corner), self._first_step
         while True:
-            sides = (math.ceil(n / step / 2) * 2 + 3 for n in (window.width, window.height))
+            sides = (math.ceil(n / step / 2) * 2 + 3 for n in size.ravel())
             pixels = np.array(np.meshgrid(*(0.5 + (np.arange(n) - 1.0) * step for n in sides)))
-            places = window.to_ground(pixels.reshape(2, -1))
-            fine = Mesh(self._sources(places).reshape(pixels.shape), 0.5 - step, step, tolerance)
+            fine = self._mesh_at(pixels + corner[..., None], step)
             if step == 1:
                 return fine
-            coarse = Mesh(fine.nodes[:, ::2, ::2], fine.offset, 2 * step, tolerance)
-            tried = np.concatenate([pixels[:, :-1, :-1].reshape(2, -1), marks], axis=1)
-            truth = np.concatenate(
-                [fine.nodes[:, :-1, :-1].reshape(2, -1), self._sources(window.to_ground(marks))],
-                axis=1,
-            )
-            suspect = lengths(coarse.at(tried) - truth) > tolerance
-            if not self._matters(window, tried[:, suspect], coarse):
+            tried = np.hstack([pixels[:, :-1, :-1].reshape(2, -1), knots])
+            truth = np.hstack([fine.nodes[:, :-1, :-1].reshape(2, -1), at_knots])
+            coarse = fine.coarser()
+            wrong = tried[:, lengths(coarse.at(tried) - truth) > fine.tolerance]
+            wrong = wrong[:, coarse.is_exact_around(wrong)]
+            if distance_outside(self._valid_hull, wrong + corner).all():
                 return fine
             step //= 2
 
-    def _matters(self, window: PixelGrid, pixels: Floats, coarse: Mesh) -> bool:
-        """Whether any of these pixels is valid and lies in a cell whose nodes are all true."""
-        valid, near = self._regions
-        corner = coarse.offset + np.floor((pixels - coarse.offset) / coarse.step) * coarse.step
-        sound = distance_outside(valid, window.to_ground(pixels)) == 0
-        for shift in ([[0], [0]], [[0], [1]], [[1], [0]], [[1], [1]]):
-            nodes = window.to_ground(corner + np.array(shift) * coarse.step)
-            sound &= distance_outside(near, nodes) == 0
-        return bool(sound.any())
+    def _mesh_at(self, pixels: Floats, step: int) -> Mesh:
+        """Solve the model at the nodes near the valid area. Further out it may have no inverse."""
+        places = pixels.reshape(2, -1)
+        exact = distance_outside(self._node_hull, places) == 0
+        nodes = np.empty(places.shape)
+        nodes[:, exact] = self._input_pixels(places[:, exact])
+        if not exact.all():
+            u, v = (places - places[:, exact].mean(axis=1, keepdims=True)) / self._first_step / 32
+            terms = np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
+            # A sliver of exact nodes says nothing of the curvature, which `rcond` then leaves out.
+            quadratic = nodes[:, exact] @ np.linalg.pinv(terms[:, exact], rcond=1e-4)
+            nodes[:, ~exact] = quadratic @ terms[:, ~exact]
+        nodes, exact = nodes.reshape(pixels.shape), exact.reshape(pixels.shape[1:])
+        return Mesh(nodes, exact, 0.5 - step, step, self._tolerance)
+
+    def _input_pixels(self, pixels: Floats) -> Floats:
+        places = self.footprint.to_input(self.output.to_ground(pixels), self._margin)
+        return self.footprint.grid.to_pixels(places)
 
     @cached_property
-    def _marks(self) -> Floats:
-        model = self.transformer.model
-        positions = model.correction.positions if model.correction else np.empty((2, 0))
-        return positions if self.transformer.inverse else model.formula(positions)
+    def _margin(self) -> float:
+        """How far past a hull that clips the output the nodes follow the model, in source units."""
+        footprint = self.footprint
+        if footprint.transformer.keeps_outside:
+            return 0.0
+        pixel = max(self.output.transform[1], -self.output.transform[5])
+        if not footprint.transformer.inverse:
+            pixel /= math.sqrt(footprint.area_ratio)
+        return 3 * self._first_step * pixel
 
+    @cached_property
+    def _valid_hull(self) -> Hull:
+        """The hull of the valid area in output pixels: where the mesh must be right."""
+        return Hull.around(self.output.to_pixels(self.footprint.valid_ring))
 
-def overshoot(transformer: Transformer, grid: PixelGrid) -> float:
-    """How far a raster's pixels reach past the hull plus buffer."""
-    edge = _along(Hull.around(grid.corners(0.5)))
-    return float(
-        transformer.model.evaluate(edge, transformer.backward, "skip", transformer.buffer)[1].max()
-    )
+    @cached_property
+    def _node_hull(self) -> Hull:
+        """The same, with the nodes that its pixels lie between."""
+        return Hull.around(self._valid_hull.vertices, 1.5 * self._first_step)
 
+    @cached_property
+    def _first_step(self) -> int:
+        widest = np.ptp(self._valid_hull.bounds, axis=1).max() / _LEAST_CELLS
+        return int(2 ** math.floor(math.log2(min(max(widest, 1), _WIDEST_STEP))))
 
-def _along(hull: Hull) -> Floats:
-    """Many points along a hull's edge, in order, its corners among them."""
-    counts = np.ceil(lengths(hull.edges) / lengths(hull.edges).sum() * _OUTLINE).astype(np.intp)
-    shares = np.concatenate([np.arange(count) / count for count in counts])
-    return np.repeat(hull.vertices, counts, axis=1) + np.repeat(hull.edges, counts, axis=1) * shares
+    @cached_property
+    def _tolerance(self) -> float:
+        """In input pixels. It is tighter where the output's pixels are smaller than those."""
+        tolerance = _TOLERANCE_WITH_KNOTS if self._knots.size else _TOLERANCE
+        return tolerance / math.sqrt(max(1, self.footprint.scales(self.output).max()))
 
-
-def _area(ring: Floats) -> float:
-    x, y = ring - ring[:, :1]
-    return abs(float(x @ np.roll(y, -1) - y @ np.roll(x, -1))) / 2
-
-
-def _overlap(ring: Floats, convex: Floats) -> Floats:
-    """The edge of what a polygon and a convex one share."""
-    from shapely.geometry import Polygon
-
-    shared = Polygon(ring.T).buffer(0).intersection(line_through(convex).convex_hull)
-    if not shared.area:
-        raise ShiftFitError(
-            "No part of the raster lies inside the model's hull. Check that the model was made for "
-            "this raster; for a plain scan, source y is minus the row."
-        )
-    rings = [
-        np.asarray(part.exterior.coords).T
-        for part in getattr(shared, "geoms", [shared])
-        if part.area
-    ]
-    # Separate parts are joined by a line that is walked there and back, and so encloses nothing.
-    return np.concatenate([np.hstack([ring, rings[0][:, :1]]) for ring in rings], axis=1)
+    @cached_property
+    def _knots(self) -> Floats:
+        """The places where the mapping has sharp detail, in output pixels."""
+        transformer = self.footprint.transformer
+        knots = transformer.model.mapping.detail
+        places = knots if transformer.inverse else self.footprint.to_output(knots)
+        return self.output.to_pixels(places)

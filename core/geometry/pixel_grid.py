@@ -7,8 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, blocks
 from ..errors import ShiftFitError
+from ..wording import figure
+
+_ROUNDING = 1e-6  # An extent that is longer by this share of a pixel needs no further pixel.
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,21 @@ class PixelGrid:
     height: int
 
     @classmethod
-    def covering(cls, points: Floats, size: float, most_pixels: float) -> PixelGrid:
-        """The north-up grid of square pixels that holds all the points."""
-        low, high = points.min(axis=1), points.max(axis=1)
-        width, height = (
-            max(1, math.ceil(length / size - 1e-6)) for length in (high - low).tolist()
-        )
+    def covering(
+        cls, points: Floats, size: float | tuple[float, float], most_pixels: float
+    ) -> PixelGrid:
+        """The north-up grid that holds all the points. `size` is a pixel's side, or both sides."""
+        across, down = size if isinstance(size, tuple) else (size, size)
+        (left, bottom), (right, top) = points.min(axis=1).tolist(), points.max(axis=1).tolist()
+        width, height = max(1, (right - left) / across), max(1, (top - bottom) / down)
         if width * height > most_pixels:
             raise ShiftFitError(
-                f"The raster would have {width:,} by {height:,} pixels of size {size:g}, and the "
-                f"limit is {most_pixels:,.0f} in all. Give a larger RESOLUTION."
+                f"Pixels of size {across:g} are too small for a raster of {figure(right - left)} "
+                f"by {figure(top - bottom)}: the limit is {most_pixels:,.0f} pixels. Give a larger "
+                "RESOLUTION."
             )
-        return cls((float(low[0]), size, 0, float(high[1]), 0, -size), width, height)
+        columns, rows = (math.ceil(count - _ROUNDING) for count in (width, height))
+        return cls((left, across, 0, top, 0, -down), columns, rows)
 
     @property
     def _matrix(self) -> Floats:
@@ -67,3 +73,25 @@ class PixelGrid:
         x, y = self.to_ground(np.array([[columns.start], [rows.start]]))[:, 0].tolist()
         _, a, b, _, c, d = self.transform
         return PixelGrid((x, a, b, y, c, d), columns.stop - columns.start, rows.stop - rows.start)
+
+    def windows(self, width: int, height: int) -> list[Window]:
+        """Parts of at most this size that cover the grid, row by row."""
+        return [
+            Window(columns.start, rows.start, self.window(columns, rows))
+            for rows in blocks(self.height, height)
+            for columns in blocks(self.width, width)
+        ]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A part of a larger grid, which starts at `column` and `row` there."""
+
+    column: int
+    row: int
+    grid: PixelGrid
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """The column, row, width and height, as GDAL takes them."""
+        return self.column, self.row, self.grid.width, self.grid.height

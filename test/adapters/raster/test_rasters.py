@@ -108,9 +108,12 @@ def test_a_georeferenced_raster_follows_the_model(correction, outside, inverse, 
     )
     truth = model.transform(grid_of(output).centres().T, not inverse, outside).T
     inner = (np.abs(grid.to_pixels(truth) - [[250], [200]]) < [[249], [199]]).all(axis=0)
+    if outside == "skip" and not inverse:
+        # The inverse also admits a rim round the hull, in which the control's own targets lie.
+        inner &= model.distance_outside(np.nan_to_num(truth)) == 0
     errors = np.abs(output.ReadAsArray().reshape(2, -1) - truth)[:, inner] / grid.pixel_size
     assert np.isnan(errors).mean() < 1e-4 and np.nanmax(errors) < (
-        0.2 if model.correction else 0.02
+        0.02 if correction == "none" else 0.2
     )
     assert valid(output).ravel()[np.isnan(truth[0])].sum() < 5
     assert output.GetSpatialRef().GetAuthorityCode(None) == ("2393" if inverse else "3067")
@@ -197,7 +200,7 @@ def test_no_pixel_at_the_edge_of_nodata_takes_its_neighbours_value(tmp_path):
         prepare=lambda d: d.GetRasterBand(1).SetNoDataValue(0),
     )
     output = warp(raster, model)
-    places = grid.to_pixels(model.trend.linear_inverse(grid_of(output).centres()))
+    places = grid.to_pixels(model.mapping.exact_inverse(grid_of(output).centres()))
     clear = ((places > 1) & (places < side - 1) & (np.abs(places % 1 - 0.5) < 0.47)).all(axis=0)
     columns, rows = places[:, clear].astype(int)
     assert (output.ReadAsArray().ravel()[clear] == pixels[0, rows, columns]).all()
@@ -311,7 +314,7 @@ def test_a_surface_is_added_to_an_elevation_raster(kind, tmp_path):
     [
         (OVERHANGING, 2393, {"OUTSIDE": 0}, "by up to 39[56] m"),
         (WITHIN, 3067, {}, "EPSG:3067.*EPSG:2393"),
-        (None, 0, {}, "No part of the raster"),
+        (None, 0, {}, "takes coordinates in EPSG:2393.*no georeference"),
         (WITHIN, 2393, {"RESOLUTION": 1e-3}, "larger RESOLUTION"),
         (WITHIN, 2393, {"log": Log(50)}, "Cancelled"),
     ],
