@@ -155,11 +155,11 @@ def unwrapped(model: Model, points: Floats, on_target: bool) -> Floats:
     return angles.unwrapped(points) if angles else points
 
 
-def along(hull: Hull) -> Floats:
-    """Many points along a hull's edge, in order, its corners among them."""
+def along(hull: Hull, count: int = _OUTLINE_POINTS) -> Floats:
+    """About `count` points along a hull's edge, in order, its corners among them."""
     sides = lengths(hull.edges)
-    counts = np.ceil(sides / sides.sum() * _OUTLINE_POINTS).astype(np.intp)
-    shares = np.concatenate([np.arange(count) / count for count in counts])
+    counts = np.ceil(sides / sides.sum() * count).astype(np.intp)
+    shares = np.concatenate([np.arange(n) / n for n in counts])
     return np.repeat(hull.vertices, counts, axis=1) + np.repeat(hull.edges, counts, axis=1) * shares
 
 
