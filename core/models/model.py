@@ -299,7 +299,7 @@ class Model:
             mapping=mapping,
             fallback=fallback,
             hull=sections.read_hull(document, axes),
-            accuracy=Accuracy.from_json(document["accuracy"], control.size),
+            accuracy=Accuracy.from_json(document["accuracy"]),
             control=control,
             control_is_complete=bool(document["control"]["complete"]),
             heights=None if document["heights"] is None else cls.from_json(document["heights"]),

@@ -1,11 +1,11 @@
 import json
 import re
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from shiftfit.core import ErrorField, ShiftFitError, fit_transformation, load_model
 from support.truth import bend, height, inside, ripple, rippled
@@ -79,29 +79,51 @@ def test_reformatting_does_no_harm(tmp_path):
     assert load_model(tmp_path / "pretty.json").name == load_model(CORRECTED).name
 
 
-def fields(document):
-    for key, value in document.items():
-        yield (key,)
-        yield from ((key, inner) for inner in value) if isinstance(value, dict) else ()
+def fields(section, path=()):
+    """The path to every field of a document, however deep."""
+    inner = section.items() if isinstance(section, dict) else enumerate(section)
+    for key, value in inner:
+        yield (*path, key)
+        if isinstance(value, dict) or key == "parts":
+            yield from fields(value, (*path, key))
 
 
-FIELDS = list(fields(json.loads(CORRECTED.read_text())))
-
-
-@given(st.sampled_from([None, "x", -1, 1e999, [], [[1.5]], {}, True]))
-def test_any_spoiled_field_is_refused_or_changes_no_coordinate(tmp_path, junk):
-    expected = load_model(CORRECTED).transform(inside(3))
-    for *parents, key in FIELDS:
-        document = json.loads(CORRECTED.read_text())
-        (document[parents[0]] if parents else document)[key] = junk
+@pytest.mark.parametrize("junk", [None, "x", -1, 1e999, [], [[1.5]], {}, True], ids=repr)
+@pytest.mark.parametrize("name", ["v1_corrected_surface", "v2_site", "v2_projective"])
+def test_any_spoiled_field_is_refused_or_changes_no_coordinate(name, junk, tmp_path):
+    path = STORED / f"{name}.json"
+    sound = load_model(path)
+    places = sound.hull.interior_points(3)
+    places = np.vstack([places, [1, 2, 3]]) if sound.heights else places
+    expected = sound.evaluate(places, False, "fallback", 0)[0]
+    for *parents, key in fields(json.loads(path.read_text())):
+        document = json.loads(path.read_text())
+        reduce(getitem, parents, document)[key] = junk
         (tmp_path / "spoiled.json").write_text(json.dumps(document))
         try:
             model = load_model(tmp_path / "spoiled.json")
         except ShiftFitError:
             continue
-        assert (model.transform(inside(3)) == expected).all()
+        assert (model.evaluate(places, False, "fallback", 0)[0] == expected).all()
 
 
-def test_every_field_is_documented():
+@pytest.mark.parametrize("path", sorted(STORED.glob("v2_*.json")), ids=lambda path: path.stem)
+def test_every_field_is_documented(path):
     page = (ROOT / "docs" / "model-file.md").read_text()
-    assert [field for field in FIELDS if f"`{field[-1]}`" not in page] == []
+    names = {name for *_, name in fields(json.loads(path.read_text())) if isinstance(name, str)}
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+RESULTS = json.loads((STORED / "results.json").read_text())
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_stored_file_gives_the_coordinates_that_it_gave_when_it_was_saved(name):
+    """Inside the hull, in the blend and far outside; to a micrometre, also in degrees."""
+    model, (places, results) = load_model(STORED / f"{name}.json"), RESULTS[name]
+    within = 1e-11 if model.frames.target.geographic else 1e-6
+    apply = model.transform if model.kind == "transformation" else model.predict
+    assert np.abs(apply(places, outside="fallback") - results).max() < within
+    if model.kind == "transformation":
+        back = model.transform(results, inverse=True, outside="fallback")
+        assert back == pytest.approx(np.array(places), abs=1e-7, rel=0)
