@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
-from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -32,6 +31,7 @@ from ..compat import new_field
 from ..control.from_layer import LayerControl
 from ..storage.sinks import Sink, unused_name
 from . import styles
+from .arrows import Arrows
 
 _BATCH = 5000
 POINT = QgsWkbTypes.Type.Point
@@ -139,7 +139,7 @@ def write_residuals(
         schema(kinds, read.rows.fields),
         POINT,
         model.frames.source,
-        partial(styles.arrows, design=styles.ArrowDesign.of(model, points)),
+        Arrows.of(model, points, {}),
     )
     positions = np.concatenate([control.source, control.target])[:2]
     table, roles = np.array(list(figures.values())).T, points.role_names

@@ -21,7 +21,8 @@ from .shown import LABEL_ALL_UP_TO, WORST_LABELLED, draws_left_out, past_limit, 
 
 _MOST_DRAWN = 1200
 _WORST_DRAWN = 200
-_KEY_LENGTH = 22.0  # Pixels, for the residual that nine in ten are smaller than.
+_KEY_LENGTHS = (11.0, 30.0)  # Pixels, for the residual that nine in ten are smaller than.
+_ARROW_ROOM = 170.0  # The more points share it, the shorter the arrows.
 _MARKERS = {Role.control: DOT, Role.check: TRIANGLE, Role.off: SQUARE, Role.excluded: CROSS}
 _ERROR_CLASSES = 6
 _ERROR_COLUMNS = 72
@@ -93,7 +94,7 @@ def _residual_map(model: Model, drawn: _Drawn, caption: str) -> Plot:
     is_vector = len(drawn.errors) == 2
     if key > 0:
         east, north = drawn.errors if is_vector else (0 * sizes, drawn.errors[0])
-        length = _KEY_LENGTH / (1 + len(sizes) / _MOST_DRAWN)
+        length = float(np.clip(_ARROW_ROOM / len(sizes) ** 0.5, *_KEY_LENGTHS))
         vectors = np.array([east, -north]) * length / np.maximum(key, sizes / 3)
         excluded = drawn.roles == Role.excluded
         plot.arrows("arrow", pixels[:, ~excluded], vectors[:, ~excluded])

@@ -18,7 +18,7 @@ from .shown import past_limit
 MOST_LISTED = 200
 _LONGEST_ID = 80
 _MOST_DECIMALS = 12  # Values that need more, or have more digits before the point, get exponents.
-_PAST_LIMIT = "over MAX_RESIDUAL"
+_PAST_LIMIT = "over limit"
 _COORDINATES = {"transformation": "x y X Y", "surface": "x y value", "curve": "x y"}
 
 
@@ -52,7 +52,7 @@ def control_table(fit: Fit) -> PointTable:
         "w-test": (points.w_test, 2),
         f"MDB ({unit})": (points.mdb, decimals),
     }
-    notes = {_PAST_LIMIT: past_limit(fit), "w-test over its limit": points.w_test > W_CRITICAL}
+    notes = {_PAST_LIMIT: past_limit(fit), "w-test": points.w_test > W_CRITICAL}
     return _table(fit.control, points, rows, reliability, notes)
 
 

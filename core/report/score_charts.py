@@ -26,10 +26,10 @@ def score_charts(fit: Fit) -> list[Plot]:
     """Fit and validation error, and the variance, against the degree."""
     unit, scores = fit.model.frames.error_unit, fit.scores
     variance = "weighted variance" if fit.control.sigma is not None else f"variance ({unit}²)"
-    caption = "Validation error (solid) and fit error (dashed) against degree"
+    caption = "Fit (dashed) and validation error by degree"
     return [
         _chart(caption, f"RMSE ({unit})", scores, "val_rmse", "train_rmse"),
-        _chart("Variance, Sr / (n - k), against degree", variance, scores, "variance"),
+        _chart("Variance, Sr / (n - k), by degree", variance, scores, "variance"),
     ]
 
 

@@ -24,8 +24,7 @@ Result = TypeVar("Result", Fit, Check)
 
 def parts_of(result: Result) -> dict[str, Result]:
     """A site's two parts, or else the one, each by the words that follow its headings."""
-    heights = getattr(result, "heights", None)
-    return {" (position)": result, " (height)": heights} if heights else {"": result}
+    return {" (position)": result, " (height)": result.heights} if result.heights else {"": result}
 
 
 def draws_left_out(model: Model, points: PointStatistics) -> bool:

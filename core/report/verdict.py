@@ -75,7 +75,7 @@ def check_verdict(check: Check) -> dict[str, str]:
         lines[f"Model{suffix}"] = f"The model is {describe(part.model)}."
         lines[f"Check{suffix}"] = _check_error(part)
     judged = [_comparison(p, suffix) for suffix, p in parts.items() if p.tolerance is not None]
-    if check.tolerance is None:
+    if not judged:
         lines["Tolerance"] = "Not judged. PASSED is false because no TOLERANCE was given."
     else:
         lines["Tolerance"] = f"{'PASSED' if check.passed else 'FAILED'}: {'; '.join(judged)}."
@@ -85,7 +85,7 @@ def check_verdict(check: Check) -> dict[str, str]:
 def finding_lines(result: Result) -> list[str]:
     """The findings' messages. Those that only a site's heights have say so."""
     messages = [finding.message for finding in result.findings]
-    of_heights = result.heights.findings if getattr(result, "heights", None) else ()
+    of_heights = result.heights.findings if result.heights else ()
     return messages + [f"Heights: {f.message}" for f in of_heights if f.message not in messages]
 
 
@@ -94,8 +94,8 @@ def _expectation(fit: Fit) -> str:
     if expected is None or bound is None or fit.fit_rmse is None:
         return "No accuracy can be stated, because there is no redundancy."
     text = (
-        f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen; its upper "
-        f"bound, which PASSED uses, is {figure(bound, unit)}."
+        f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen. Three times "
+        f"in four it is under {figure(bound, unit)}, the bound that PASSED uses."
     )
     if fit.validation_rmse is not None:
         text += f" By {fit.validation_method} validation it is {figure(fit.validation_rmse, unit)}."
@@ -182,9 +182,11 @@ def _check_error(check: Check) -> str:
 
 
 def _comparison(check: Check, suffix: str) -> str:
-    unit, tolerance = check.model.frames.error_unit, check.tolerance or 0.0
-    limit = f"the tolerance of {tolerance:g} {unit}"
+    unit = check.model.frames.error_unit
+    limit = f"the tolerance of {check.tolerance:g} {unit}"
     if not check.independent:
         return f"there is no independent check RMSE{suffix} to hold against {limit}"
-    outcome = "meets" if check.rmse <= tolerance else "exceeds"
+    if check.model.control.looks_like_degrees:
+        return f"the errors{suffix} seem to be in degrees, so fit the model again with its CRSs"
+    outcome = "meets" if check.meets_tolerance else "exceeds"
     return f"the independent check RMSE{suffix} of {figure(check.rmse, unit)} {outcome} {limit}"

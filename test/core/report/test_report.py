@@ -124,7 +124,7 @@ def test_points_past_the_limit_are_marked_and_a_high_w_test_is_named():
     target[20, 0] += 0.07
     fit = fit_transformation(source, target, tolerance=1, max_residual=0.04)
     notes = {row.id: row.note for row in control_table(fit).rows if row.note}
-    assert notes == {"21": "over MAX_RESIDUAL, w-test over its limit"}
+    assert notes == {"21": "over limit, w-test"}
     lines = verdict(fit)
     assert f"21 ({fit.points.w_test[20]:.1f})" in lines["w-test"]
     assert lines["Tolerance"].startswith("FAILED") and "21" in lines["Tolerance"]
