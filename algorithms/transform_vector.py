@@ -19,8 +19,9 @@ class TransformVector(Algorithm):
     """Applies a model to a vector layer.
 
     A transformation moves x and y, and gives the layer the model's target CRS. A surface adds its
-    shift to Z. Geometry types, attributes and the order of features are kept, and equal vertices
-    stay equal, so neighbouring parcels stay closed.
+    shift to Z, and a site model does both. Geometry types, attributes, feature ids, domains,
+    constraints and the stored style are kept wherever the output's format can hold them. Equal
+    vertices stay equal, so neighbouring parcels stay closed.
     """
 
     ID = "transformvector"
@@ -33,16 +34,22 @@ class TransformVector(Algorithm):
         yield p.layer("INPUT", "Layer", "In the model's source frame.", p.GEOMETRY)
         yield from model_parameters(
             "stop",
-            "skip sends such features whole to SKIPPED. The other two mark them in the field "
-            "'outside':",
+            "skip sends such features whole to SKIPPED. The other two set the field "
+            "'outside' to 1:",
         )
+        for name, axis in (
+            ("X_FIELD", "easting or longitude"),
+            ("Y_FIELD", "northing or latitude"),
+        ):
+            yield p.field(
+                name, f"Field with the {axis}", "An attribute that holds a coordinate, to move too."
+            )
         yield from p.advanced(
             p.number(
                 "DENSIFY",
                 "Densify edges to",
                 "Adds vertices until each straight edge is within this distance, in output units, "
-                "of "
-                "its true curved image. Without it, no vertex is added.",
+                "of its true curved image. Without it, no vertex is added.",
             )
         )
         yield p.sink("OUTPUT", "Transformed", "The moved features.", p.GEOMETRY, optional=False)
@@ -52,15 +59,13 @@ class TransformVector(Algorithm):
         yield QgsProcessingOutputNumber("OUTSIDE_COUNT", "Number of features outside the hull")
 
     def execute(self, run: Run) -> Results:
-        from ..adapters.vector.by_arrow import ColumnRoute
-        from ..adapters.vector.by_feature import move_features
+        from ..adapters.tables.formats import read_options
+        from ..adapters.tables.layers import open_reader
         from ..adapters.vector.job import LayerJob
 
-        job = LayerJob.plan(run, read_transformer(run))
-        if route := ColumnRoute.open(job):
-            run.feedback.debug("Copying in Arrow batches.")
-            route.move()
-        else:
-            move_features(job)
-        job.conclude()
-        return {"OUTSIDE_COUNT": job.outside}
+        transformer = read_transformer(run)
+        output, skipped = map(run.outputs.destination, ("OUTPUT", "SKIPPED"))
+        source = open_reader(run.vector(), read_options(output))
+        fields = map(run.value, ("X_FIELD", "Y_FIELD"))
+        summary = LayerJob(source, output, transformer, run.feedback, skipped, *fields).run()
+        return {"OUTSIDE_COUNT": summary.outside}

@@ -19,6 +19,7 @@ from .companions import Companions
 from .fields import Field
 from .shapes import NO_GEOMETRY
 
+BY_COLUMN, BY_FEATURE = "by column, in Arrow batches", "by feature"
 BATCH_BYTES = 2**21  # Small enough to stay in the cache, large enough to hide the cost of a call.
 MOST_ROWS = 20_000
 _FIRST_ROWS, _MOST_FEATURES = 16, 4000  # Features as objects take far more room than their bytes.
@@ -26,12 +27,20 @@ _FIRST_ROWS, _MOST_FEATURES = 16, 4000  # Features as objects take far more room
 
 @dataclass(frozen=True)
 class Schema:
-    """All of a layer but its rows. `shape` is its geometry type.
+    """All of a layer but its rows.
 
-    With `has_ids`, the features' ids are data to be kept. `key` is the field that shows them, if
-    one does; it is the first. `domains` are GDAL's, by name, and `metadata` holds the layer's
-    metadata items. `driver` is the format that the layer comes from. Text that is not `is_decoded`
-    is in an unknown code page. With `needs_wkt`, a CSV file gets a column of geometry.
+    Attributes:
+        shape: The geometry type.
+        has_ids: Whether the features' ids are data to be kept.
+        key: The field that shows those ids, if one does. It is the first.
+        other_geometries: Further geometry columns, which are not read.
+        position_fields: The x, y and perhaps z that a text file is known to make its points from.
+        wkt_field: The field that a text file makes its geometries from.
+        domains: GDAL's lists of codes and ranges, by name.
+        metadata: The layer's metadata items.
+        driver: The format that the layer comes from.
+        is_decoded: False if the text is in an unknown code page.
+        needs_wkt: Whether a CSV file must get a column for the geometry.
     """
 
     fields: Sequence[Field]
@@ -40,6 +49,9 @@ class Schema:
     has_ids: bool = False
     key: str | None = None
     geometry_name: str = ""
+    other_geometries: Sequence[str] = ()
+    position_fields: Sequence[str] = ()
+    wkt_field: str = ""
     domains: Mapping[str, Any] = field(default_factory=dict)
     metadata: Mapping[str, str] = field(default_factory=dict)
     companions: Companions = field(default_factory=Companions)
@@ -104,11 +116,15 @@ class Batch:
 
 
 class Reader(Protocol):
-    """A layer that can be read, more than once. `count` is -1 where it is unknown."""
+    """A layer that can be read, more than once. `count` is -1 where it is unknown.
+
+    `route` is `BY_COLUMN` or `BY_FEATURE`.
+    """
 
     name: str
     schema: Schema
     count: int
+    route: str
 
     def types(self, check_cancel: Callable[[], None]) -> set[int]:
         """The geometry types that the layer really holds."""

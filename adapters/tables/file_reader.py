@@ -20,10 +20,21 @@ from ...core.errors import ShiftFitError
 from ...core.wording import listed
 from ..compat import is_generated
 from ..crs import read_frame
-from ..gdal_calls import gdal_errors_as, require_result, selected
+from ..gdal_calls import captured_messages, gdal_errors_as, require_result, selected
 from . import shapes
 from .arrow_c import BYTES, IDS, ArrowColumn, format_of, read_columns
-from .batch import BATCH_BYTES, MOST_ROWS, Batch, Column, Schema, Values, sized_batches, types_in
+from .batch import (
+    BATCH_BYTES,
+    BY_COLUMN,
+    BY_FEATURE,
+    MOST_ROWS,
+    Batch,
+    Column,
+    Schema,
+    Values,
+    sized_batches,
+    types_in,
+)
 from .companions import Companions, table_names
 from .fields import Field
 from .gdal_rows import GdalColumn, strictly
@@ -53,7 +64,9 @@ class FileReader:
         self._kept: list[Batch] | None = None
         self.count = int(layer.GetFeatureCount(force=False))
         self.schema = self._read_schema(frame)
-        self.by_column = self._suits_arrow()
+        # Only a feature carries what GeoJSON has beside its properties.
+        is_native = bool(layer.GetMetadata("NATIVE_DATA"))
+        self.route = BY_COLUMN if not is_native and self._suits_arrow() else BY_FEATURE
 
     @classmethod
     def open(
@@ -66,20 +79,18 @@ class FileReader:
         """Open a layer, with GDAL's open `options`. `frame` replaces the file's own CRS."""
         if path.suffix.lower() == ".shp":
             options = [*options, "ADJUST_GEOM_TYPE=ALL_SHAPES"]  # Else the first decides on M.
-        with gdal_errors_as(f"Cannot read {path}"):
+        with gdal_errors_as(f"Cannot read {path}"), captured_messages(gdal.CE_Warning) as warnings:
             dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, [], list(options)))
+            if any("64bit integer range" in warning for warning in warnings):
+                raise RuntimeError(
+                    "GDAL would change its whole numbers of over 18 digits. Quote them."
+                )
             own = _only_layer(dataset, path) if layer is None else dataset.GetLayer(layer)
             if frame is None:
                 reference = require_result(own).GetSpatialRef()
                 wkt = reference.ExportToWkt(["FORMAT=WKT2"]) if reference else ""
                 frame = read_frame(wkt, str(path))
             return cls(path, dataset, require_result(own), frame)
-
-    @property
-    def geometry_names(self) -> list[str]:
-        """The names of the geometry columns, of which only the first is read."""
-        layout = self.layer.GetLayerDefn()
-        return [layout.GetGeomFieldDefn(i).GetName() for i in range(layout.GetGeomFieldCount())]
 
     @property
     def declares_types(self) -> bool:
@@ -114,7 +125,7 @@ class FileReader:
         with ExitStack() as stack:
             if self._kept is not None:
                 yield iter(self._kept)
-            elif self.by_column:
+            elif self.route == BY_COLUMN:
                 with self._reading():
                     _, columns = stack.enter_context(read_columns(self.layer, self._batch_rows))
                 yield self._read_ahead(columns, stack.enter_context(ThreadPoolExecutor(1)))
@@ -132,7 +143,11 @@ class FileReader:
         if driver == SHAPEFILE and shapes.family(shape) != "point":
             shape = shapes.multi(shape)  # Any of its lines or polygons may have several parts.
         domains = {f.domain: self._dataset.GetFieldDomain(f.domain) for f in fields if f.domain}
-        items = layer.GetMetadata() or {}
+        items, layout = layer.GetMetadata() or {}, layer.GetLayerDefn()
+        columns = [layout.GetGeomFieldDefn(i).GetName() for i in range(layout.GetGeomFieldCount())]
+        # GDAL names a geometry after the column of text that it is made from.
+        texts = ("wkt", "".join(columns[:1]).removeprefix("geom_").lower())
+        wkt = [f.name for f in fields if driver == "CSV" and f.name.lower() in texts]
         return Schema(
             [Field(key, ogr.OFTInteger64), *fields] if key else fields,
             shape,
@@ -140,6 +155,8 @@ class FileReader:
             has_ids=driver in _WITH_IDS and not self._is_view,
             key=key or None,
             geometry_name=layer.GetGeometryColumn() if driver in _DATABASES else "",
+            other_geometries=columns[1:],
+            wkt_field=wkt[0] if wkt else "",
             domains={name: domain for name, domain in domains.items() if domain is not None},
             metadata={k: v for k, v in items.items() if not k.startswith(_FILE_METADATA)},
             companions=Companions.read(self._dataset, self.name, self.path),
@@ -163,7 +180,11 @@ class FileReader:
     def _suits_arrow(self) -> bool:
         """Arrow would narrow a number, empty a generated column and misnumber a view."""
         fields = self.schema.fields[bool(self.schema.key) :]
-        wanted = [IDS, *map(format_of, fields), *[BYTES] * len(self.geometry_names)]
+        wanted = [
+            IDS,
+            *map(format_of, fields),
+            *[BYTES] * self.layer.GetLayerDefn().GetGeomFieldCount(),
+        ]
         if not format_of(Field("")) or None in wanted or self._is_view:
             return False
         if any(map(is_generated, self.layer.schema)):

@@ -13,6 +13,7 @@ from qgis.core import QgsVectorFileWriter
 
 from ...core.errors import ShiftFitError
 from ...core.wording import listed
+from ..storage.destination import Destination
 from ..storage.location import FileLocation
 from . import shapes
 from .batch import Batch, Column, Schema
@@ -78,6 +79,15 @@ _FORMATS = {
     ),
     ".gml": Format("GML", ["M values", "mixed dimensions", "binary fields"]),
 }
+
+
+def read_options(destination: Destination) -> list[str]:
+    """The options with which to open a GeoJSON file whose features go to a destination.
+
+    From GeoJSON to GeoJSON, a feature keeps its id and further members, and dates stay as typed.
+    """
+    is_json = destination.staged and destination.staged.place.suffix == ".geojson"
+    return ["@NATIVE_DATA=YES", "@DATE_AS_STRING=YES"] if is_json else []
 
 
 def loses_crs(place: FileLocation, schema: Schema) -> bool:

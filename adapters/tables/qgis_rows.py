@@ -19,7 +19,7 @@ from qgis.core import (
     QgsLayerMetadata,
     QgsProxyFeatureSink,
 )
-from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QUrl, QUrlQuery
 from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.apply.wkb import Geometries
@@ -29,7 +29,17 @@ from ..compat import is_null
 from ..features import VectorSource, take
 from ..storage.destination import Destination
 from . import shapes
-from .batch import Batch, Column, Schema, Values, kept_of, sized_batches, text_of, types_in
+from .batch import (
+    BY_FEATURE,
+    Batch,
+    Column,
+    Schema,
+    Values,
+    kept_of,
+    sized_batches,
+    text_of,
+    types_in,
+)
 from .fields import LISTS, Field
 from .file_reader import FileReader
 from .gdal_rows import value_of
@@ -92,6 +102,8 @@ class FeatureReader:
     QGIS would change: JSON, which it parses, and times, whose zones an older QGIS drops.
     """
 
+    route = BY_FEATURE
+
     def __init__(self, source: VectorSource, file: FileReader | None) -> None:
         self._source, self._file = source, file
         self.name, self.count = source.name, source.count
@@ -118,6 +130,7 @@ class FeatureReader:
             frame=source.frame,
             has_ids=stored.has_ids and (is_keyed or stored.key is None),
             key=stored.key if is_keyed else None,
+            position_fields=_position_fields(source),
             is_decoded=True,
         )
 
@@ -167,6 +180,16 @@ class FeatureReader:
         with self._file.batches() as batches:
             last = max((int(batch.ids.max()) for batch in batches), default=0)
         return dict(zip(unsaved, count(last + 1)))
+
+
+def _position_fields(source: VectorSource) -> list[str]:
+    """The fields from which QGIS makes the points of a delimited text file."""
+    if source.provider != "delimitedtext":
+        return []
+    query, names = QUrlQuery(QUrl.fromEncoded(source.uri.encode())), source.fields.names()
+    decoded = QUrl.ComponentFormattingOption.FullyDecoded
+    given = (query.queryItemValue(key, decoded) for key in ("xField", "yField", "zField"))
+    return [names[i] for name in given if name and (i := source.fields.lookupField(name)) >= 0]
 
 
 class MemoryWriter:

@@ -12,7 +12,7 @@ from ...core.apply.wkb import MULTI_KINDS, Geometries
 MIXED, NO_GEOMETRY = 0, 100
 
 points = Geometries.of_points
-polygon = Geometries.of_ring
+polygon = Geometries.of_rings
 
 
 def has_z(shape: int) -> bool:
@@ -34,6 +34,11 @@ def multi(shape: int) -> int:
     """The type that holds several geometries of a type."""
     kind = shape % 1000
     return shape - kind + MULTI_KINDS.get(kind, kind)
+
+
+def is_multi(shape: int) -> bool:
+    """Whether a type holds several points, lines or polygons."""
+    return shape % 1000 in MULTI_KINDS.values()
 
 
 def common_type(shapes: Collection[int]) -> int:

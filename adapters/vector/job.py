@@ -1,152 +1,197 @@
-"""One job of moving a vector layer: what both routes share."""
+"""Moving one vector layer, from any reader to any destination."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Callable
 
 import numpy as np
-from qgis.core import QgsFields, QgsProcessingFeatureSource, QgsWkbTypes
+from osgeo import ogr
 
-from ...algorithms.framework.run import Run
+from ...core.apply.geometries import move
 from ...core.apply.transformer import Transformer
-from ...core.arrays import Floats, Mask
-from ...core.control.frame import Frame
-from ...core.errors import ShiftFitError
-from ...core.wording import counted, figure
-from ..compat import new_field
-from ..crs import frame_of, require_same_crs, without_heights
-from ..storage.format_limits import MIXED, common_type, require_held
-from ..storage.sinks import Sink, unused_name
-from .geometry_types import geometry_types, is_view
+from ...core.apply.wkb import Geometries
+from ...core.arrays import Floats, Indices
+from ...core.errors import OutsideError, ShiftFitError
+from ...core.progress import prefetched
+from ...core.wording import counted, figure, listed
+from ..applying import STAMP, DataFacts, outside_remedy, prepare
+from ..feedback import Feedback
+from ..storage.destination import Destination
+from ..tables import shapes
+from ..tables.batch import Batch, Reader, Schema, Values
+from ..tables.fields import Field, unused_name
+from ..tables.formats import require_held, require_unchanged
+from ..tables.layers import open_writer
+from .coordinate_fields import CoordinateFields
+
+Watch = Callable[[Geometries, Geometries, Floats, Indices], None]
+"""Is shown each batch: its geometries before and after, their reach outside, and their ids."""
 
 
-def result_frame(run: Run, transformer: Transformer, own: Frame) -> Frame:
-    """The frame of the moved data. Data in another known CRS than the model takes is refused."""
-    frames, backward = transformer.model.frames, transformer.backward
-    side, expected = ("target", frames.target) if backward else ("source", frames.source)
-    require_same_crs(own, expected, "The input", side)
-    if own.wkt and not expected.wkt:
-        run.feedback.info(
-            f"The model has no {side} CRS, so the input's ({own.label}) cannot be checked."
-        )
-    if transformer.model.kind == "surface":
-        return without_heights(expected if expected.wkt else own)
-    result = frames.source if backward else frames.target
-    if not result.wkt:
-        run.feedback.warn(
-            "The output has no CRS, because the model records none. Assign the right one."
-        )
-    return result
+@dataclass
+class Summary:
+    """`farthest` is how far a feature reaches outside. `stale_fields` keep the old coordinates."""
 
-
-def outside_remedy(distance: float, unit: str) -> str:
-    """How far data lies outside, and the options that would help."""
-    return (
-        f"by up to {figure(distance, unit)}. Nothing was written. Widen BUFFER by more than that, "
-        "or set OUTSIDE to skip (leave that part out), fallback (blend into a global model) or "
-        "extrapolate."
-    )
+    features: int = 0
+    outside: int = 0
+    farthest: float = 0.0
+    stale_fields: Sequence[str] = field(default_factory=list)
 
 
 @dataclass
 class LayerJob:
-    """The job, and the tally of what it has met."""
+    """`skipped` takes the features outside, unchanged. `x_field` and `y_field` are moved too."""
 
-    run: Run
+    source: Reader
+    destination: Destination
     transformer: Transformer
-    source: QgsProcessingFeatureSource
-    frame: Frame
-    shape: Any
-    seen: int = 0
-    outside: int = 0
-    farthest: float = 0.0
+    feedback: Feedback
+    skipped: Destination | None = None
+    x_field: str | None = None
+    y_field: str | None = None
+    watch: Watch | None = None
 
-    @classmethod
-    def plan(cls, run: Run, transformer: Transformer) -> LayerJob:
-        """Check the input's CRS, and that the output's format loses none of the result."""
-        source, staged = run.source(), run.outputs.staged("OUTPUT")
-        if source.wkbType() == QgsWkbTypes.Type.NoGeometry:
-            raise ShiftFitError(
-                f"The layer '{source.sourceName()}' has no geometry. Make it with "
-                "'Create points layer from table'."
-            )
-        frame = result_frame(run, transformer, frame_of(source.sourceCrs()))
-        types = geometry_types(run, source)
-        if staged:
-            require_held(staged, frame, types, source.fields())
-        shape = common_type(types)
-        # A memory layer leaves its geometries as they are, and needs a type to be drawn.
-        if not staged and len(set(map(QgsWkbTypes.geometryType, types))) == 1 and shape == MIXED:
-            shape = source.wkbType()
-        return cls(run, transformer, source, frame, shape)
+    def run(self) -> Summary:
+        """Write the layer. Under 'stop', raises OutsideError once every feature has been seen."""
+        self._plan()
+        self.feedback.debug(f"Reading {self.source.route}.")
+        with ExitStack() as stack:
+            batches = stack.enter_context(self.source.batches())
+            output, *rest = [
+                stack.enter_context(open_writer(destination, schema, self.feedback))
+                for destination, schema in self._outputs
+            ]
+            # Another thread moves the next batch while this one is written.
+            for _, (before, after, reach) in stack.enter_context(
+                prefetched(self._move, batches, 1)
+            ):
+                self._tally(before, after, reach)
+                if self._will_fail:
+                    continue
+                is_kept = self.transformer.keeps_outside | (reach == 0)
+                output.write(after, is_kept)
+                if rest and not is_kept.all():
+                    rest[0].write(before, ~is_kept)
+            self._conclude()
+        return self._summary
 
-    @property
-    def outside_field(self) -> str:
-        """The field that marks features outside."""
-        return unused_name("outside", self.source.fields().names(), suffix="_")
-
-    @property
-    def fields(self) -> QgsFields:
-        """The output's fields."""
-        fields = QgsFields(self.source.fields())
+    def _plan(self) -> None:
+        """Check that the model is for this layer, and that no destination loses any of it."""
+        source, own = self.source, self.source.schema
+        _require_one_geometry(source)
+        types = source.types(self.feedback.check_cancel)
+        stamp = own.metadata.get(STAMP, "")
+        facts = DataFacts(source.name, own.frame, any(map(shapes.has_z, types)), stamp=stamp)
+        application = prepare(self.transformer, facts, self.feedback)
+        self._transformer, self._summary = application.transformer, Summary()
+        self._coordinates = CoordinateFields.of(source, self.x_field, self.y_field)
+        self._seeks_stale_fields = self.transformer.moves_positions
+        self._shape = shapes.common_type(types)
+        unchanged = replace(
+            own, shape=self._shape, needs_wkt=not self._coordinates.hold_the_geometry
+        )
+        moved = replace(
+            unchanged,
+            fields=self._coordinates.widened(),
+            frame=application.frame,
+            metadata={**own.metadata, **application.metadata},
+        )
         if self.transformer.keeps_outside:
-            fields.append(new_field(self.outside_field, int))
-        return fields
+            moved = replace(
+                moved, fields=[*moved.fields, Field(self._outside_field, ogr.OFTInteger)]
+            )
+        wanted = ((self.destination, moved), (self.skipped, unchanged))
+        self._outputs = [(d, _fitted(d, schema, types)) for d, schema in wanted if d is not None]
 
-    @cached_property
-    def key(self) -> str | None:
-        """The field that holds a GeoPackage input's feature ids, which the output keeps."""
-        layer = self.run.layer()
-        if layer is None or layer.isModified() or layer.dataProvider().storageType() != "GPKG":
-            return None
-        if layer.primaryKeyAttributes() != [0] or is_view(layer):
-            return None
-        return str(layer.fields().at(0).name())
+    def _move(self, before: Batch) -> tuple[Batch, Batch, Floats]:
+        if shapes.is_multi(self._shape):
+            before = replace(before, geometries=before.geometries.as_multi())
+        for destination, schema in self._outputs:
+            if destination.staged:
+                require_unchanged(destination.staged.place, schema, before)
+        moved, reach = move(before.geometries, self._transformer)
+        columns, reach = self._coordinates.updated(before, moved, reach, self._transformer)
+        if self.transformer.keeps_outside:
+            columns.append(Values((reach > 0).astype(np.int32)))
+        return before, Batch(columns, moved, before.ids), reach
+
+    def _tally(self, before: Batch, after: Batch, reach: Floats) -> None:
+        summary, count = self._summary, self.source.count
+        self.feedback.progress(min(summary.features / count, 1) if count > 0 else 0)
+        summary.features += len(before)
+        summary.outside += int(np.count_nonzero(reach))
+        summary.farthest = max(summary.farthest, float(reach.max(initial=0)))
+        if self._seeks_stale_fields and (stale := self._coordinates.stale(before)) is not None:
+            summary.stale_fields, self._seeks_stale_fields = stale, False
+        if self.watch:
+            self.watch(before.geometries, after.geometries, reach, before.ids)
 
     @property
-    def will_fail(self) -> bool:
-        """Whether the run will fail, so that features need only be counted."""
-        return self.transformer.outside == "stop" and self.outside > 0
+    def _outside_field(self) -> str:
+        return unused_name("outside", self.source.schema.names, suffix="_")
 
-    def tally(self, reach: Floats) -> Mask:
-        """Count a batch by how far its features reach outside. Returns which of them do."""
-        self.run.feedback.progress(min(self.seen / max(self.source.featureCount(), 1), 1))
-        self.seen += len(reach)
-        self.outside += int(np.count_nonzero(reach))
-        self.farthest = max(self.farthest, float(reach.max(initial=0)))
-        return reach > 0
+    @property
+    def _will_fail(self) -> bool:
+        """Whether features need only be counted."""
+        return self.transformer.outside == "stop" and self._summary.outside > 0
 
-    def open_skipped(self) -> Sink | None:
-        """SKIPPED, if it is wanted."""
-        if not self.run.outputs.wanted("SKIPPED"):
-            return None
-        source = self.source
-        frame = frame_of(source.sourceCrs())
-        return self.run.outputs.sink(
-            "SKIPPED", source.fields(), self.shape, frame, key=self.key, csv_geometry=True
-        )
-
-    def conclude(self) -> None:
-        """Fail or warn, if features lay outside."""
-        if not self.seen and self.source.featureCount() > 0:
+    def _conclude(self) -> None:
+        """Fail or warn, if features lay outside or fields keep the old coordinates."""
+        summary, name = self._summary, self.source.name
+        if not summary.features and self.source.count > 0:
             raise ShiftFitError(
-                f"No feature of '{self.source.sourceName()}' can be read. Check its file, and load "
-                "it again."
+                f"No feature of '{name}' can be read. Check its file, and load it again."
             )
-        if not self.outside:
-            return
         unit = self.transformer.model.frames.source_unit
-        count = f"Outside the model's hull: {self.outside:,} of {counted(self.seen, 'feature')},"
-        if self.will_fail:
-            raise ShiftFitError(f"{count} {outside_remedy(self.farthest, unit)}")
-        fate = (
-            f"They are marked in the field '{self.outside_field}'; no accuracy is known for them."
+        count = (
+            f"Outside the model's hull: {summary.outside:,} of "
+            f"{counted(summary.features, 'feature')},"
         )
-        if not self.transformer.keeps_outside:
-            kept = self.run.outputs.wanted("SKIPPED")
-            fate = (
-                "They went to SKIPPED." if kept else "They were left out; set SKIPPED to keep them."
+        if self._will_fail:
+            raise OutsideError(f"{count} {outside_remedy(summary.farthest, unit)}")
+        if summary.outside:
+            self.feedback.warn(f"{count} by up to {figure(summary.farthest, unit)}. {self._fate}")
+        if summary.stale_fields:
+            self.feedback.warn(
+                f"In '{name}', these fields still hold the old coordinates: "
+                f"{listed(summary.stale_fields)}. To move them too, name them as X_FIELD and "
+                "Y_FIELD of 'Transform vector layer'."
             )
-        self.run.feedback.warn(f"{count} by up to {figure(self.farthest, unit)}. {fate}")
+
+    @property
+    def _fate(self) -> str:
+        if self.transformer.keeps_outside:
+            return f"The field '{self._outside_field}' is 1 for them; their accuracy is unknown."
+        if self.skipped:
+            return "They went to SKIPPED."
+        return "They were left out; set SKIPPED to keep them."
+
+
+def _require_one_geometry(source: Reader) -> None:
+    schema = source.schema
+    if schema.shape == shapes.NO_GEOMETRY:
+        raise ShiftFitError(
+            f"The layer '{source.name}' has no geometry. For a list of coordinates, use "
+            "'Transform coordinate list'; else run 'Create points layer from table' first."
+        )
+    if schema.other_geometries:
+        raise ShiftFitError(
+            f"The layer '{source.name}' has further geometry columns, which would be lost: "
+            f"{listed(schema.other_geometries)}. Save each as a layer of its own, and move those."
+        )
+
+
+def _fitted(destination: Destination, schema: Schema, types: set[int]) -> Schema:
+    """The schema for a destination that can hold geometries of these types."""
+    families = set(map(shapes.family, types))
+    if len(families) > 1 or not all(families):
+        destination.allow_mixed_geometry()
+    if destination.staged:
+        require_held(destination.staged.place, schema, types)
+    elif schema.shape == shapes.MIXED and len(families) == 1:
+        # A memory layer leaves its geometries as they are, and needs a type to be drawn.
+        return replace(schema, shape=max(types))
+    return schema

@@ -93,10 +93,10 @@ class Geometries:
         return cls(records.view(np.uint8), np.cumsum(np.r_[0, is_known * layout.itemsize]))
 
     @classmethod
-    def of_ring(cls, ring: Floats) -> Geometries:
-        """One polygon, from its closed ring, (2, n)."""
-        header = struct.pack("<BIII", 1, _POLYGON, 1, ring.shape[1])
-        return cls.join([header + ring.T.astype("<f8").tobytes()])
+    def of_rings(cls, *rings: Floats) -> Geometries:
+        """A polygon from each closed ring, (2, n)."""
+        headers = (struct.pack("<BIII", 1, _POLYGON, 1, ring.shape[1]) for ring in rings)
+        return cls.join([h + ring.T.astype("<f8").tobytes() for h, ring in zip(headers, rings)])
 
     @classmethod
     def absent(cls, count: int) -> Geometries:

@@ -89,4 +89,4 @@ def test_spatialite_keeps_each_value_in_its_own_field(move):
     fields = "field=Own-er:string&field=ogc_fid:int&field=geometry:string"
     layer = memory_layer(f"Point?crs=EPSG:2393&{fields}", [(f"POINT({X} {Y})", "a", 100, "b")])
     (record,) = records(move(layer, "out.sqlite")["OUTPUT"])
-    assert (record["Own-er"], record["ogc_fid0"], record["geometry"]) == ("a", 100, "b")
+    assert (record["Own-er"], record["ogc_fid"], record["geometry"]) == ("a", 100, "b")

@@ -13,6 +13,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt
 
+from shiftfit.adapters.compat import WRITES_ARROW
 from support.layers import (
     MEMORY,
     Log,
@@ -28,7 +29,6 @@ from support.layers import (
 )
 from support.truth import ORIGIN, bend, exact_model, height, height_model, inside
 
-HAS_ARROW = hasattr(ogr.Layer, "WriteArrowBatch")
 A, B, C, D = (
     f"{x} {y}"
     for x, y in (ORIGIN + np.array([(100, 100), (900, 150), (800, 900), (150, 700)])).tolist()
@@ -63,7 +63,7 @@ def move(request, tmp_path):
         source = save(layer, tmp_path / f"in{suffix}") if by_column else layer
         output = tmp_path / f"out{suffix}"
         result = run("transformvector", log, INPUT=source, MODEL=model, OUTPUT=output, **parameters)
-        assert ("Arrow" in log.text) == (by_column and HAS_ARROW)
+        assert ("Arrow" in log.text) == (by_column and WRITES_ARROW)
         return result
 
     return through
@@ -106,7 +106,11 @@ def test_attributes_nulls_and_order_survive(suffix, move, model, tmp_path):
     output = opened(move(layer, model, suffix, OUTSIDE=2)["OUTPUT"])
     plain = opened(save(layer, tmp_path / f"plain{suffix}"))
     assert records(output) == [{**record, "outside_": 0} for record in records(plain)]
-    assert [f.type() for f in output.fields()][:-1] == [f.type() for f in plain.fields()]
+    # QGIS's own writer widens the whole numbers of a shapefile, so either type is right.
+    for field, own in zip(
+        layer.fields(), (output.fields()[name] for name in layer.fields().names())
+    ):
+        assert own.type() in (field.type(), plain.fields()[field.name()].type())
 
 
 def test_booleans_and_times_survive(move, model):
@@ -199,7 +203,7 @@ def test_the_inverse_returns_the_layer_and_a_second_application_is_refused(move,
     back = run("transformvector", INPUT=there, MODEL=model, INVERSE=True, OUTPUT=MEMORY)["OUTPUT"]
     assert vertices(back)[:, :2] == pytest.approx(vertices(layer)[:, :2], abs=1e-7)
     assert back.crs().authid() == "EPSG:2393"
-    with pytest.raises(QgsProcessingException, match=r"EPSG:3067.*EPSG:2393"):
+    with pytest.raises(QgsProcessingException, match="through this model already"):
         run("transformvector", INPUT=there, MODEL=model, OUTPUT=MEMORY)
 
 
