@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from osgeo import gdal
 from qgis import analysis
 from qgis.core import (
     QgsCoordinateTransformContext,
@@ -22,25 +24,36 @@ LAYERS = {
     "300,000 points": (".gpkg", "Point", 300_000),
     "500 polygons of 5,000 vertices": (".gpkg", "Polygon", 500, 5000),
     "50,000 lines of 4 parts": (".gpkg", "MultiLineString", 50_000, 6, 4),
-    "100,000 parcels, shapefile": (".shp", "Polygon", 100_000, 9),
     "100,000 parcels, FlatGeobuf": (".fgb", "Polygon", 100_000, 9),
 }
+ROUTES = {
+    "GeoPackage to GeoPackage": (".gpkg", ".gpkg"),
+    "shapefile to GeoPackage": (".shp", ".gpkg"),
+    "shapefile to shapefile": (".shp", ".shp"),
+    "GeoPackage to shapefile": (".gpkg", ".shp"),
+    "GeoJSON to GeoPackage": (".geojson", ".gpkg"),
+}
+WIDE_ROWS = 50_000
 
 
-def _fresh(source: Path) -> Path:
+def _fresh(source: Path, suffix: str = "") -> Path:
     for old in source.parent.glob("out.*"):
         old.unlink()
-    return source.with_stem("out")
+    return source.with_name(f"out{suffix or source.suffix}")
 
 
-def _ours(source: Path, model: Path) -> None:
-    process("transformvector", INPUT=source, MODEL=model, OUTPUT=_fresh(source))
+def _unindexed(source: Path) -> list[str]:
+    """ShiftFit keeps the order of features, so FlatGeobuf gets no index on either side."""
+    return ["SPATIAL_INDEX=NO"] if source.suffix == ".fgb" else []
 
 
-def _ogr2ogr(source: Path, *options: object) -> None:
-    # ShiftFit keeps the order of features, so FlatGeobuf gets no index on either side.
-    plain = ["-lco", "SPATIAL_INDEX=NO"] * (source.suffix == ".fgb")
-    shell("ogr2ogr", *options, *plain, _fresh(source), source)
+def _ours(source: Path, model: Path, suffix: str = "") -> None:
+    process("transformvector", INPUT=source, MODEL=model, OUTPUT=_fresh(source, suffix))
+
+
+def _ogr2ogr(source: Path, *options: object, suffix: str = "") -> None:
+    plain = [word for option in _unindexed(source) for word in ("-lco", option)]
+    shell("ogr2ogr", *options, *plain, _fresh(source, suffix), source)
 
 
 def _warper(source: Path) -> None:
@@ -52,7 +65,7 @@ def _warper(source: Path) -> None:
     method = analysis.QgsGcpTransformerInterface.TransformMethod.PolynomialOrder3
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName = QgsVectorFileWriter.driverForExtension(source.suffix)
-    options.layerOptions = ["SPATIAL_INDEX=NO"] * (source.suffix == ".fgb")
+    options.layerOptions = _unindexed(source)
     writer = QgsVectorFileWriter.create(
         str(_fresh(source)), layer.fields(), layer.wkbType(), layer.crs(), context, options
     )
@@ -65,13 +78,43 @@ def _files(folder: Path, model: Path) -> Iterator[list[object]]:
     gcps = sites.gcp_options(*sites.control(50))
     for number, (name, (suffix, *shape)) in enumerate(LAYERS.items()):
         source = sites.write_layer(folder / f"in{number}{suffix}", *shape)
-        ours, *peers = race(
-            lambda s=source: _ours(s, model),
-            lambda s=source: _ogr2ogr(s),
-            lambda s=source: _ogr2ogr(s, "-order", 3, *gcps),
-            *[lambda s=source: _warper(s)] * hasattr(analysis, "QgsVectorWarper"),
-        )
+        rivals = [partial(_ours, source, model), partial(_ogr2ogr, source, "-order", 3, *gcps)]
+        if hasattr(analysis, "QgsVectorWarper"):
+            rivals.append(partial(_warper, source))
+        ours, *peers = race(*rivals, rounds=2)
         yield [name, ours, *(peer / ours for peer in peers)]
+
+
+def wide_layers(folder: Path, parcels: Path, rows: int) -> None:
+    """Parcels with 20 fields, of whole numbers, real numbers and text, in each format."""
+    kinds = ("no * {0} AS i{0}", "area + {0} AS r{0}", "name || ' {0}' AS t{0}")
+    fields = ", ".join(kinds[n % 3].format(n) for n in range(17))
+    query = f"SELECT geom, no, name, area, {fields} FROM {parcels.stem} LIMIT {rows}"
+    wide = folder / "wide.gpkg"
+    gdal.VectorTranslate(str(wide), str(parcels), SQLStatement=query, layerName="wide")
+    for suffix in (".shp", ".geojson"):
+        gdal.VectorTranslate(str(wide.with_suffix(suffix)), str(wide))
+
+
+def _routes(folder: Path, model: Path) -> Iterator[list[object]]:
+    gcps = ["-order", 3, *sites.gcp_options(*sites.control(50))]
+    wide_layers(folder, folder / "in0.gpkg", WIDE_ROWS)
+    for name, (given, wanted) in ROUTES.items():
+        source = folder / f"wide{given}"
+        ours, peer = race(
+            partial(_ours, source, model, wanted),
+            partial(_ogr2ogr, source, *gcps, suffix=wanted),
+            rounds=2,
+        )
+        yield [name, ours, "ogr2ogr -gcp", peer / ours]
+    for name, given in (("GeoPackage", ".gpkg"), ("shapefile", ".shp")):
+        job = {"INPUT": folder / f"wide{given}", "OUTPUT": "TEMPORARY_OUTPUT"}
+        ours, peer = race(
+            partial(process, "transformvector", MODEL=model, **job),
+            partial(process, "native:affinetransform", DELTA_X=1, **job),
+            rounds=2,
+        )
+        yield [f"{name} to a temporary layer", ours, "native:affinetransform", peer / ours]
 
 
 def _others(folder: Path, model: Path) -> Iterator[list[object]]:
@@ -80,6 +123,7 @@ def _others(folder: Path, model: Path) -> Iterator[list[object]]:
         ours, peer = race(
             lambda m=layer: process("transformvector", INPUT=m, MODEL=model, OUTPUT="memory:"),
             lambda m=layer: process("native:affinetransform", INPUT=m, DELTA_X=1, OUTPUT="memory:"),
+            rounds=2,
         )
         yield [f"{name}, memory to memory", ours, "native:affinetransform", peer / ours]
     corrected, parcels = folder / "corrected.json", folder / "in0.gpkg"
@@ -97,8 +141,13 @@ def main(folder: Path) -> None:
     sites.saved_model(model, 50)
     table(
         "Vector files, degree 3: seconds, and how many times longer each peer takes",
-        ["Layer", "ShiftFit s", "ogr2ogr copy", "ogr2ogr -gcp", "QgsVectorWarper"],
+        ["Layer", "ShiftFit s", "ogr2ogr -gcp", "QgsVectorWarper"],
         _files(folder, model),
+    )
+    table(
+        f"{WIDE_ROWS:,} parcels with 20 fields, degree 3",
+        ["Route", "ShiftFit s", "Peer", "peer / ShiftFit"],
+        _routes(folder, model),
     )
     table(
         "Other vector jobs",

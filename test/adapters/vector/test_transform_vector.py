@@ -108,9 +108,9 @@ def test_attributes_nulls_and_order_survive(suffix, move, model, tmp_path):
     assert records(output) == [{**record, "outside_": 0} for record in records(plain)]
     # QGIS's own writer widens the whole numbers of a shapefile, so either type is right.
     for field, own in zip(
-        layer.fields(), (output.fields()[name] for name in layer.fields().names())
+        layer.fields(), (output.fields().field(name) for name in layer.fields().names())
     ):
-        assert own.type() in (field.type(), plain.fields()[field.name()].type())
+        assert own.type() in (field.type(), plain.fields().field(field.name()).type())
 
 
 def test_booleans_and_times_survive(move, model):
