@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 
 class MatchControl(Algorithm):
-    """Pairs the points of two layers by id, ready for 'Fit transformation'.
+    """Pairs the points of two layers by id, ready for a fit.
 
-    Both CRSs, and fields named sigma and role, are taken along; nothing is reprojected. Ids are
-    compared as text. Those that have no partner, or that a layer uses twice, are listed.
+    Both CRSs, the heights, and fields named sigma, role and enable are taken along; nothing is
+    reprojected. Ids are compared as text. Those that have no partner, or that a layer uses twice,
+    are listed.
     """
 
     ID = "matchcontrol"
@@ -46,20 +47,20 @@ class MatchControl(Algorithm):
         yield p.sink("UNMATCHED", "Unmatched", "The points not paired, and why.", p.TABLE)
 
     def execute(self, run: Run) -> Results:
-        from ..adapters.control.from_file import write_pairs, write_unmatched
+        from ..adapters.control.pair_layers import write_unmatched
         from ..adapters.control.rows import Rows
         from ..core.control.frame import Frames
         from ..core.lists.pairs import join
 
-        source = Rows.read(run, "SOURCE", run.feedback.stage(0, 0.3))
-        target = Rows.read(run, "TARGET", run.feedback.stage(0.3, 0.6))
-        frames = Frames(source.frame, target.frame)
+        source = Rows.read(run.vector("SOURCE"), run.feedback.part(0, 0.25))
+        target = Rows.read(run.vector("TARGET"), run.feedback.part(0.25, 0.5))
+        frames = Frames(source.table.frame, target.table.frame)
         pairs = join(
             source.named_points(run.value("SOURCE_ID"), "SOURCE_ID"),
             target.named_points(run.value("TARGET_ID"), "TARGET_ID"),
             run.value("REPEATS"),
             frames.sigma_ratio,
         )
-        write_pairs(run, pairs, frames)
-        write_unmatched(run, pairs.unmatched)
-        return {"PAIRS": pairs.complete}
+        if destination := run.outputs.destination("UNMATCHED"):
+            write_unmatched(destination, pairs.unmatched)
+        return shared.write_output(run, pairs, frames)

@@ -1,212 +1,263 @@
-"""Finding the control in a layer."""
+"""The control in a layer."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...algorithms.framework.run import Run
 from ...core.arrays import Floats
 from ...core.control.control import Control
 from ...core.control.frame import Frame, Frames
+from ...core.control.site import split_site
 from ...core.errors import ShiftFitError
-from ...core.lists.vocabulary import is_summary
-from ...core.progress import Progress
-from ...core.wording import listed
-from ..compat import as_text
-from ..crs import is_same_crs, read_frame
+from ...core.lists.pairs import PIXELS, Pairs
+from ...core.lists.reader import pairs_in
+from ...core.units import metres_in
+from ..crs import is_same_crs
+from ..features import VectorSource
+from ..feedback import Feedback
+from ..tables.table import Table
+from .files import area_test, source_frame
+from .pair_layers import NUMBER_FIELDS
+from .record import IMPORTED, checksum, recorded_frame, recorded_lines
 from .rows import Rows
+from .sides import ControlFields, NoSideError, Side, find_sides, is_at, usual
+
+_PREFIXES = {"source": "src", "target": "dst"}
 
 
 @dataclass(frozen=True, eq=False)
 class LayerControl:
-    """Control, the rows that it came from, and in words where each part was found."""
+    """Control, and the rows that it came from.
+
+    `heights` are a site's, as a surface over the same rows. `origins` say where each part was
+    found, and `imported` which lists the layer was made from.
+    """
 
     control: Control
-    rows: Rows
+    heights: Control | None
+    table: Table
     origins: dict[str, str]
+    imported: dict[str, str]
+
+    @property
+    def name(self) -> str:
+        """The layer's."""
+        return self.table.name
+
+    @property
+    def rows(self):  # TEMPORARY
+        """For callers that have not moved yet."""
+        from types import SimpleNamespace
+
+        table, fields = self.table, [each.to_qgis() for each in self.table.schema.fields]
+        attributes = list(zip(*map(table.values, range(len(fields))))) or [()] * len(table)
+        return SimpleNamespace(name=self.name, fields=fields, attributes=attributes, find={}.get)
 
 
-@dataclass(frozen=True)
-class _Side:
-    """Where one side's numbers are: in fields, or at the first or last vertex."""
+def read_control(
+    source: VectorSource,
+    kind: str,
+    fields: ControlFields,
+    feedback: Feedback = None,  # TEMPORARY default
+    expected: Frames | None = None,
+) -> LayerControl:
+    """Read the control of a transformation, site, surface or curve, and log how it was read.
 
-    fields: tuple[int, ...] = ()
-    vertex: str = ""
-    is_shift: bool = False
+    `expected` are the frames of a model that the control is to check. Its heights may then be
+    missing, and are in the model's unit unless they state one.
+    """
+    if feedback is None:  # TEMPORARY
+        from ...algorithms.framework import control_parameters
 
-    def values(self, rows: Rows, columns: dict[int, Floats]) -> Floats:
-        if self.vertex:
-            return rows.ends[2:] if self.vertex == "last" else rows.ends[:2]
-        return np.array([columns[index] for index in self.fields])
-
-    def words(self, rows: Rows) -> str:
-        if self.vertex:
-            return "the point" if rows.shape == "point" else f"the line's {self.vertex} vertex"
-        names = listed([f"'{rows.fields.at(index).name()}'" for index in self.fields])
-        return f"{'the source plus ' * self.is_shift}field{'s' * (len(self.fields) > 1)} {names}"
-
-
-def read_control(run: Run, kind: str, progress: Progress) -> LayerControl:
-    """Read the control for a kind of model from INPUT, and log how it was read."""
-    rows = Rows.read(run, "INPUT", progress)
-    source, target = _SIDES[kind](run, rows)
-    extras = {
-        name: index
-        for name in ("id", "sigma", "role")
-        if (index := _extra(run, rows, name)) is not None
-    }
+        return control_parameters.read_control(source, kind, source.feedback.part(0, 0.2))
+    rows = Rows.read(source, feedback)
+    extras = _extras(rows, fields)
     ids = None
     if "id" in extras:
-        ids = [name or f"row {row + 1}" for row, name in enumerate(rows.texts(extras["id"]))]
-    sigma = [extras["sigma"]] if "sigma" in extras else []
-    columns = rows.numbers([*source.fields, *target.fields, *sigma], ids)
+        texts = rows.table.texts(extras["id"])
+        ids = [name or f"row {row + 1}" for row, name in enumerate(texts)]
+    try:
+        sides = find_sides(rows, kind, fields)
+    except NoSideError as error:
+        pairs, frames, origins = _as_imported(rows, kind, fields, error)
+    else:
+        pairs, frames, origins = _at_sides(rows, kind, sides, fields, ids, extras.get("sigma"))
+        _log_frames(rows, kind, sides, fields, frames, feedback)
+    if "sigma" in extras and not origins.get("Source"):
+        pairs = replace(pairs, sigma=rows.numbers([extras["sigma"]], ids)[0])
+    roles = rows.roles(extras.get("role"), ids) or pairs.roles
+    if summary := rows.summary:
+        feedback.warn(f"The last row ('{summary}') is taken as a summary, and is switched off.")
+        roles = [*(roles or [""] * len(rows.table))[:-1], "off"]
+    origins.update({name.title(): Side((index,)).words(rows) for name, index in extras.items()})
+    rest = (ids or pairs.ids or None, pairs.sigma if fields.weighted else None, roles)
+    heights = None
+    if kind == "site":
+        sources, targets = _with_heights(rows, pairs, fields, ids, origins)
+        if len(sources) == len(targets) == 3:
+            control, heights = split_site(sources, targets, *rest, _in_units(frames, expected))
+        elif not expected:
+            raise NoSideError(rows, "heights", "SOURCE_Z and TARGET_Z, or fields src_z and dst_z")
+    if heights is None:
+        control = Control.validated(pairs.source, pairs.target, *rest, frames)
+    found = " ".join(f"{part}: {origin}." for part, origin in origins.items())
+    feedback.info(f"Read {len(rows.table):,} rows. {found}")
+    return LayerControl(control, heights, rows.table, origins, _imported(rows))
+
+
+def _extras(rows: Rows, fields: ControlFields) -> dict[str, int]:
+    """The id, sigma and role fields: those named, else those of such names that are not empty."""
+    extras = {}
+    for name in ("id", "sigma", "role") if fields.weighted else ("id", "role"):
+        given = getattr(fields, f"{name}_field")
+        index = rows.require(given, f"{name.upper()}_FIELD") if given else rows.filled(name)
+        if index is not None:
+            extras[name] = index
+    return extras
+
+
+def _at_sides(
+    rows: Rows,
+    kind: str,
+    sides: tuple[Side, Side],
+    fields: ControlFields,
+    ids: Sequence[str] | None,
+    sigma: int | None,
+) -> tuple[Pairs, Frames, dict[str, str]]:
+    source, target = sides
+    for side in sides:
+        if len(side.fields) == 2 and not side.is_difference:
+            rows.require_plain_angles(*side.fields)
+    places = [*source.fields, *target.fields, *([] if sigma is None else [sigma])]
+    columns = dict(zip(places, rows.numbers(places, ids)))
     sources, targets = source.values(rows, columns), target.values(rows, columns)
-    frames = Frames(
-        _frame(run, rows, "source", source) if kind != "curve" else Frame(),
-        _frame(run, rows, "target", target) if kind == "transformation" else _unit(run),
-    )
-    if target.is_shift and not frames.target.wkt:
-        # A shift is in the source's unit, though nothing says which datum it leads to.
-        unit = replace(frames.source, wkt="", code="", name="", north_first=False)
-        frames = replace(frames, target=unit)
-    origins = {"Source": source.words(rows), "Target": target.words(rows)}
-    origins.update({name.title(): _Side((index,)).words(rows) for name, index in extras.items()})
-    run.feedback.info(
-        f"Read {len(rows.attributes):,} rows. " + " ".join(f"{k}: {v}." for k, v in origins.items())
-    )
-    control = Control.validated(
+    old = Frame() if kind == "curve" else _frame(rows, "source", source, fields.source_crs)
+    new = Frame(unit=(fields.unit or "").strip())
+    if kind in ("transformation", "site"):
+        new = _frame(rows, "target", target, fields.target_crs)
+        if target.is_shift and not new.wkt:
+            # A shift is in the source's unit, though nothing says which datum it leads to.
+            new = Frame(unit=old.unit, unit_size=old.unit_size, geographic=old.geographic)
+        new = _with_unit(new, fields.unit)
+    pairs = Pairs(
+        (),
         sources,
         sources + targets if target.is_shift else targets,
-        ids,
-        columns[sigma[0]] if sigma else None,
-        _roles(run, rows, extras.get("role")),
-        frames,
+        None if sigma is None else columns[sigma],
     )
-    return LayerControl(control, rows, origins)
+    return pairs, Frames(old, new), {"Source": source.words(rows), "Target": target.words(rows)}
 
 
-def _roles(run: Run, rows: Rows, field: int | None) -> list[str] | None:
-    """The roles as given. A spreadsheet's closing total is no point, so it is switched off."""
-    roles = None if field is None else rows.texts(field)
-    last = rows.attributes[-1] if rows.attributes else []
-    if last and is_summary(as_text(last[0])):
-        run.feedback.warn(f"The last row ('{last[0]}') is taken as a summary, and is switched off.")
-        roles = [*(roles or [""] * len(rows.attributes))[:-1], "off"]
-    return roles
+def _as_imported(
+    rows: Rows, kind: str, fields: ControlFields, error: NoSideError
+) -> tuple[Pairs, Frames, dict[str, str]]:
+    """The pairs that the import finds in a text file whose fields have other names."""
+    is_named = fields.source_x or fields.target_x or fields.shift_x
+    if not rows.listed or is_named or kind in ("surface", "curve"):
+        raise error
+    frames = Frames(fields.source_crs or Frame(), fields.target_crs or Frame())
+    try:
+        pairs = pairs_in([rows.listed], None, area_test(frames))
+    except ShiftFitError as cause:
+        raise error from cause
+    frames = Frames(source_frame(pairs, frames.source), _with_unit(frames.target, fields.unit))
+    return pairs, frames, {"Pairs": pairs.notes[0].rstrip(".")}
 
 
-def _extra(run: Run, rows: Rows, name: str) -> int | None:
-    """The id, sigma or role field: the one named, else the one of that name unless it is empty."""
-    parameter = f"{name.upper()}_FIELD"
-    if given := run.value(parameter):
-        return rows.require(given, parameter)
-    return rows.filled(name) if run.algorithm.parameterDefinition(parameter) else None
+def _with_heights(
+    rows: Rows,
+    pairs: Pairs,
+    fields: ControlFields,
+    ids: Sequence[str] | None,
+    origins: dict[str, str],
+) -> list[Floats]:
+    """Source and target, each with its heights if a field or the geometry's Z holds them."""
+    sides = []
+    for end, (name, points, heights) in enumerate(
+        zip(_PREFIXES, (pairs.source, pairs.target), (pairs.source_heights, pairs.target_heights))
+    ):
+        given, label = getattr(fields, f"{name}_z"), f"{name.title()} height"
+        field = f"{_PREFIXES[name]}_z"
+        index = rows.require(given, f"{name.upper()}_Z") if given else rows.filled(field)
+        if index is not None:
+            origins[label] = Side((index,)).words(rows)
+            sides.append(np.vstack([points, rows.numbers([index], ids)]))
+        elif rows.table.shape and is_at(points, rows.ends[end]) and _has_z(rows.ends[end]):
+            origins[label] = "the geometry's Z"
+            sides.append(np.vstack([points, rows.ends[end, 2]]))
+        else:
+            sides.append(points if heights is None else np.vstack([points, heights]))
+    return sides
 
 
-def _named(run: Run, rows: Rows, *parameters: str, is_shift: bool = False) -> _Side | None:
-    """The side that some field parameters give, if they are set."""
-    given = [run.value(parameter) for parameter in parameters]
-    if not any(given):
-        return None
-    if not all(given):
-        raise ShiftFitError(f"{listed(parameters)} go together. Give both or neither.")
-    fields = tuple(map(rows.require, given, parameters))
-    if len(set(fields)) < len(fields):
-        raise ShiftFitError(f"{listed(parameters)} are both '{given[0]}'. Choose two fields.")
-    return _Side(fields, is_shift=is_shift)
+def _has_z(vertices: Floats) -> bool:
+    """Programs fill an unknown Z with 0."""
+    return bool(np.nan_to_num(vertices[2]).any())
 
 
-def _usual(rows: Rows, *names: str) -> _Side | None:
-    """The side in fields of the usual names, if the layer has them."""
-    fields = tuple(index for name in names if (index := rows.find(name)) is not None)
-    return _Side(fields) if len(fields) == len(names) else None
+def _in_units(frames: Frames, expected: Frames | None) -> Frames:
+    if not expected:
+        return frames
+    sides = ((frames.source, expected.source), (frames.target, expected.target))
+    return Frames(*(replace(a, height_unit=a.height_unit or b.unit_of_heights) for a, b in sides))
 
 
-def _missing(rows: Rows, what: str, remedy: str) -> ShiftFitError:
-    return ShiftFitError(
-        f"The layer '{rows.name}' shows no {what}. Its fields are: "
-        f"{listed(rows.fields.names()) or 'none'}. Give {remedy}. A file with a title or without "
-        "a header needs 'Import control' first."
-    )
-
-
-def _pairs(run: Run, rows: Rows) -> tuple[_Side, _Side]:
-    source = _named(run, rows, "SOURCE_X", "SOURCE_Y")
-    target = _named(run, rows, "TARGET_X", "TARGET_Y")
-    target = target or _named(run, rows, "SHIFT_X", "SHIFT_Y", is_shift=True)
-    first = _Side(vertex="first") if rows.shape else None
-    usual_source, usual_target = _usual(rows, "src_x", "src_y"), _usual(rows, "dst_x", "dst_y")
-    unnamed = not source and not target
-    source = source or ((usual_source or first) if unnamed else (first or usual_source))
-    if not source:
-        raise _missing(rows, "source position", "SOURCE_X and SOURCE_Y, or fields src_x and src_y")
-    target = target or (usual_target if unnamed else None)
-    target = target or _drawn_target(rows, source) or usual_target
-    if not target:
-        raise _missing(
-            rows, "target", "TARGET_X and TARGET_Y, SHIFT_X and SHIFT_Y, or fields dst_x and dst_y"
+def _with_unit(frame: Frame, unit: str | None) -> Frame:
+    """A target with the unit that the user gives it."""
+    unit = (unit or "").strip()
+    if not unit:
+        return frame
+    if not frame.unit:
+        return replace(frame, unit=unit, unit_size=metres_in(unit))
+    if unit != frame.unit and not (metres_in(unit) and metres_in(unit) == metres_in(frame.unit)):
+        raise ShiftFitError(
+            f"UNIT is '{unit}', but the target is in {frame.unit} by its CRS. Leave UNIT empty."
         )
-    return source, target
+    return frame
 
 
-def _drawn_target(rows: Rows, source: _Side) -> _Side | None:
-    """A line's last vertex, or the point, unless that only repeats the source."""
-    if not rows.shape:
-        return None
-    positions = source.values(rows, rows.numbers(source.fields, None))
-    repeats = np.allclose(positions, rows.ends[2:], rtol=1e-14, atol=0, equal_nan=True)
-    return None if repeats else _Side(vertex="last")
-
-
-def _surface(run: Run, rows: Rows) -> tuple[_Side, _Side]:
-    point = _Side(vertex="first") if rows.shape == "point" else None
-    position = _named(run, rows, "X_FIELD", "Y_FIELD") or point
-    position = position or _usual(rows, "src_x", "src_y") or _usual(rows, "x", "y")
-    if not position:
-        raise _missing(rows, "points", "X_FIELD and Y_FIELD")
-    return position, _required(run, rows, "VALUE_FIELD")
-
-
-def _curve(run: Run, rows: Rows) -> tuple[_Side, _Side]:
-    return _required(run, rows, "X_FIELD"), _required(run, rows, "Y_FIELD")
-
-
-def _required(run: Run, rows: Rows, parameter: str) -> _Side:
-    side = _named(run, rows, parameter)
-    if not side:
-        raise _missing(rows, f"field for {parameter}", parameter)
-    return side
-
-
-_SIDES = {"transformation": _pairs, "surface": _surface, "curve": _curve}
-
-
-def _unit(run: Run) -> Frame:
-    return Frame(unit=(run.value("UNIT") or "").strip())
-
-
-def _frame(run: Run, rows: Rows, name: str, side: _Side) -> Frame:
-    """The CRS that the user gives, else the geometry's or the import's. None is guessed."""
-    parameter, prefix = f"{name.upper()}_CRS", {"source": "src", "target": "dst"}[name]
-    given = run.frame(parameter)
-    if given and side.vertex and rows.frame.wkt and not is_same_crs(given, rows.frame):
-        run.feedback.warn(
-            f"{parameter} ({given.label}) overrides the layer's CRS ({rows.frame.label})."
-        )
-    frame = given or (rows.frame if side.vertex else Frame())
+def _frame(rows: Rows, name: str, side: Side, given: Frame | None) -> Frame:
+    """The CRS that the user gives, else the import's or the geometry's. None is guessed."""
+    prefix, own = _PREFIXES[name], rows.table.frame if side.vertex else Frame()
     record = rows.find(f"{prefix}_crs")
-    if not given and record is not None and side == _usual(rows, f"{prefix}_x", f"{prefix}_y"):
-        recorded = set(rows.texts(record)) - {""}
+    if not given and record is not None and side == usual(rows, f"{prefix}_x", f"{prefix}_y"):
+        recorded = set(rows.table.texts(record)) - {""}
         if len(recorded) > 1:
             raise ShiftFitError(
                 f"The rows of '{rows.name}' record different CRSs in {prefix}_crs. "
-                f"Fit each set apart, or give {parameter}."
+                f"Fit each set apart, or give {name.upper()}_CRS."
             )
-        frame = read_frame(next(iter(recorded), ""), f"The field {prefix}_crs")
-    if not frame.wkt:
-        run.feedback.info(
-            f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it."
-        )
-    return frame
+        return recorded_frame(next(iter(recorded), ""), f"The field {prefix}_crs")
+    return given or own
+
+
+def _log_frames(
+    rows: Rows,
+    kind: str,
+    sides: tuple[Side, Side],
+    fields: ControlFields,
+    frames: Frames,
+    feedback: Feedback,
+) -> None:
+    own, with_crs = rows.table.frame, {"curve": 0, "surface": 1}.get(kind, 2)
+    for name, side in list(zip(_PREFIXES, sides))[:with_crs]:
+        parameter, given = f"{name.upper()}_CRS", getattr(fields, f"{name}_crs")
+        if given and side.vertex and own.wkt and not is_same_crs(given, own):
+            feedback.warn(f"{parameter} ({given.label}) overrides the layer's CRS ({own.label}).")
+        if not getattr(frames, name).wkt and getattr(frames, name).unit != PIXELS:
+            feedback.info(
+                f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it."
+            )
+
+
+def _imported(rows: Rows) -> dict[str, str]:
+    """The lines that an import left for the report."""
+    record, role = rows.find(IMPORTED), rows.find("role")
+    text = "" if record is None else next(filter(None, rows.table.texts(record)), "")
+    if not text or role is None:
+        return {}
+    places = [index for index in map(rows.find, NUMBER_FIELDS) if index is not None]
+    return recorded_lines(text, checksum(list(rows.numbers(places)), rows.table.texts(role)))

@@ -1,75 +1,61 @@
-"""A layer read once into memory: its attributes, and the ends of its geometries."""
+"""A layer read once into memory, with its fields as people type them."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
-from qgis.core import QgsFields, QgsGeometry, QgsVectorLayer, QgsWkbTypes
-from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
-from ...algorithms.framework.run import Run
 from ...core.arrays import Floats
-from ...core.control.control import read_role, require_within_limit
-from ...core.control.frame import Frame
+from ...core.control.control import require_within_limit
 from ...core.errors import ShiftFitError
-from ...core.lists.numerals import read_columns
+from ...core.lists import table as lists
+from ...core.lists.column import Column
+from ...core.lists.numerals import hemisphere_axes, read_columns, without_dashes
 from ...core.lists.pairs import PointList
-from ...core.lists.sheet import inspect_csv
-from ...core.progress import Progress
-from ...core.wording import counted, listed
-from ..compat import as_text, is_null
-from ..crs import frame_of
-from ..features import take
-
-_NOWHERE = (math.nan,) * 4
+from ...core.lists.points import angle_fault, read_roles
+from ...core.lists.vocabulary import is_summary, meaning
+from ...core.wording import listed
+from ..features import VectorSource
+from ..feedback import Feedback
+from ..tables.table import Table
+from .text_layers import as_layer, read_text
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """`ends` is (4, n): x and y of each first vertex, then of each last; NaN without geometry."""
+    """`listed` is the same rows as a list, where the layer is a plain text file."""
 
-    name: str
-    fields: QgsFields
-    attributes: list[list[Any]]
-    shape: str
-    ends: Floats
-    frame: Frame
-    semicolons: bool
+    table: Table
+    listed: lists.Table | None = None
+    semicolons: bool = False
 
     @classmethod
-    def read(cls, run: Run, parameter: str, progress: Progress) -> Rows:
-        """Read the layer of a parameter."""
-        source = run.source(parameter)
-        require_within_limit(source.featureCount())
-        types = QgsWkbTypes.GeometryType
-        shapes = {types.PointGeometry: "point", types.LineGeometry: "line"}
-        shape = shapes.get(QgsWkbTypes.geometryType(source.wkbType()), "")
-        attributes: list[list[Any]] = []
-        ends: list[tuple[float, ...]] = []
-        semicolons, total = _inspect_text(run, parameter) == ";", max(source.featureCount(), 1)
-        with run.features(parameter) as iterator:
-            while batch := take(iterator, 2000):
-                progress(min(len(attributes) / total, 1))
-                if shape:
-                    numbered = enumerate(batch, len(attributes))
-                    ends += [_ends(feature.geometry(), shape, row) for row, feature in numbered]
-                attributes += [feature.attributes() for feature in batch]
-                require_within_limit(len(attributes))
-        positions = np.array(ends).reshape(-1, 4).T
-        frame = frame_of(source.sourceCrs())
-        return cls(
-            source.sourceName(), source.fields(), attributes, shape, positions, frame, semicolons
-        )
+    def read(cls, source: VectorSource, feedback: Feedback) -> Rows:
+        """Read a layer. A plain CSV file is read as the import reads it."""
+        require_within_limit(source.count)
+        table, separator = read_text(source, feedback)
+        if table:
+            return cls(as_layer(source.name, table), table, separator == ";")
+        return cls(Table.read(source, feedback, require_within_limit), None, separator == ";")
+
+    @property
+    def name(self) -> str:
+        """The layer's."""
+        return self.table.name
+
+    @cached_property
+    def ends(self) -> Floats:
+        """The x, y and z of each first and last vertex, (2, 3, n)."""
+        return self.table.ends()
 
     def find(self, name: str) -> int | None:
         """The place of a field, by its exact name or else in any letter case and spacing."""
-        names = self.fields.names()
+        names = self.table.names
         if name in names:
-            return int(names.index(name))
+            return names.index(name)
         wanted, *folded = (each.strip().lower().replace(" ", "_") for each in [name, *names])
         return folded.index(wanted) if wanted in folded else None
 
@@ -79,94 +65,90 @@ class Rows:
         if index is None:
             raise ShiftFitError(
                 f"The layer '{self.name}' has no field '{name}' ({parameter}). "
-                f"Its fields are: {listed(self.fields.names())}. Choose one of them."
+                f"Its fields are: {listed(self.table.names)}. Choose one of them."
             )
         return index
 
-    def texts(self, index: int) -> list[str]:
-        """A field's values as text."""
-        return [as_text(row[index]) for row in self.attributes]
+    def filled(self, *names: str) -> int | None:
+        """The place of the first of some fields that is there, and not empty throughout."""
+        places = (index for index in map(self.find, names) if index is not None)
+        return next(filter(self._is_filled, places), None)
+
+    def _is_filled(self, index: int) -> bool:
+        if self.table.is_numeric(index):
+            return not np.isnan(self.table.numbers(index)).all()
+        return any(self.table.texts(index))
+
+    def numbers(self, indices: Sequence[int], ids: Sequence[str] | None = None) -> Floats:
+        """The values of some fields as numbers, (fields, n). Text is read as people type it."""
+        table = self.table
+        typed = [index for index in indices if not table.is_numeric(index)]
+
+        def where(column: int, row: int) -> str:
+            name = table.names[typed[column]]
+            return f"In '{self.name}', field '{name}' of point {ids[row] if ids else row + 1}"
+
+        read = dict(zip(typed, read_columns(list(map(self._cells, typed)), where, self.semicolons)))
+        columns = [read[index] if index in read else table.numbers(index) for index in indices]
+        return np.array(columns).reshape(len(indices), len(table))
+
+    def _cells(self, index: int) -> Column:
+        cells = self.listed.column(index) if self.listed else Column.of(self.table.texts(index))
+        found = meaning(self.table.names[index])
+        return without_dashes(cells) if found and found.what == "z" else cells
+
+    def require_plain_angles(self, x: int, y: int) -> None:
+        """Refuse fields of a position whose angles would be misread."""
+        for axis, index in zip("xy", (x, y)):
+            name, is_text = self.table.names[index], not self.table.is_numeric(index)
+            cells = self._cells(index) if is_text else Column.of([])
+            fault = angle_fault(name, list(filter(None, cells.shapes[0])), "", [])
+            if hemisphere_axes(cells) - {axis}:
+                fault = "has the hemisphere letters of the other axis. Give the longitude as x."
+            if fault:
+                raise ShiftFitError(f"In '{self.name}', field '{name}' {fault}")
+
+    def roles(self, field: int | None, ids: Sequence[str] | None) -> list[str] | None:
+        """The roles in a field, with 'off' where a field named enable says so."""
+        switch = self.filled("enable", "enabled")
+
+        def point(row: int) -> str:
+            return ids[row] if ids else str(row + 1)
+
+        return read_roles(
+            *(None if index is None else self.table.texts(index) for index in (field, switch)),
+            point,
+            lambda row: f"In '{self.name}', at point {point(row)}",
+        )
+
+    @property
+    def summary(self) -> str:
+        """The first value of the last row, if it is a spreadsheet's total."""
+        is_text = len(self.table) and self.table.names and not self.table.is_numeric(0)
+        last = self.table.texts(0)[-1] if is_text and not self.listed else ""
+        return last if is_summary(last) else ""
 
     def named_points(self, field: str | None, parameter: str) -> PointList:
         """The points, with a field's values as their ids."""
-        if self.shape != "point":
+        if self.table.shape != "point":
             raise ShiftFitError(
                 f"The layer '{self.name}' holds no points. For lists, use 'Import control'."
             )
-        ids = self.texts(self.require(field or "", parameter))
-        sigma, role = self.filled("sigma"), self.filled("role")
+        ids = self.table.texts(self.require(field or "", parameter))
+        sigma = self.filled("sigma")
         return PointList(
             f"'{self.name}'",
             ids,
-            self.ends[:2],
-            None if sigma is None else self.numbers([sigma], ids)[sigma],
-            None
-            if role is None
-            else [read_role(*each).name for each in zip(self.texts(role), ids)],
+            self.ends[0, :2],
+            None if sigma is None else self.numbers([sigma], ids)[0],
+            self.roles(self.filled("role"), ids),
+            self._heights(ids),
         )
 
-    def filled(self, name: str) -> int | None:
-        """The place of a field, unless it is missing or empty throughout."""
-        index = self.find(name)
-        return (
-            index
-            if index is not None and any(as_text(row[index]) for row in self.attributes)
-            else None
-        )
-
-    def numbers(self, indices: Sequence[int], ids: Sequence[str] | None) -> dict[int, Floats]:
-        """The values of some fields as numbers; text is read as people type numbers."""
-        numeric = {index for index in indices if self.fields.at(index).isNumeric()}
-        typed = [index for index in indices if index not in numeric]
-
-        def where(column: int, row: int) -> str:
-            name = self.fields.at(typed[column]).name()
-            return f"In '{self.name}', field '{name}' of point {ids[row] if ids else row + 1}"
-
-        columns = dict(zip(typed, read_columns([*map(self.texts, typed)], where, self.semicolons)))
-        for index in numeric:
-            values = (row[index] for row in self.attributes)
-            columns[index] = np.array([math.nan if is_null(v) else v for v in values], dtype=float)
-        return columns
-
-
-def _inspect_text(run: Run, parameter: str) -> str:
-    """Refuse a text file of which the layer hides rows or cells. Returns its separator."""
-    layer, place = run.layer(parameter), run.place(parameter)
-    if not place:
-        return ""
-    if layer.providerType() == "delimitedtext":
-        url = QUrl.fromEncoded(layer.source().encode())
-        query = QUrlQuery(url)
-        if query.hasQueryItem("xField") and not layer.subsetString():
-            for key in ("xField", "yField", "zField", "mField", "geomType"):
-                query.removeAllQueryItems(key)
-            query.addQueryItem("geomType", "none")
-            url.setQuery(query)
-            table = QgsVectorLayer(url.toEncoded().data().decode(), "", "delimitedtext")
-            if (lost := table.featureCount() - layer.dataProvider().featureCount()) > 0:
-                raise ShiftFitError(
-                    f"QGIS left out {counted(lost, 'row')} of {place.path.name}, whose position is "
-                    "no number. Correct the file; 'Import control' names the line."
-                )
-        if query.hasQueryItem("skipLines"):
-            return ""
-    return (
-        inspect_csv(place.path, lambda _: run.feedback.check_cancel())
-        if place.suffix == ".csv"
-        else ""
-    )
-
-
-def _ends(geometry: QgsGeometry, shape: str, row: int) -> tuple[float, ...]:
-    if geometry.isEmpty():
-        return _NOWHERE
-    parts = geometry.constGet()
-    if parts.partCount() > 1:
-        raise ShiftFitError(
-            f"Feature {row + 1} has {parts.partCount()} parts, so its position is ambiguous. "
-            "Split it with 'Multipart to singleparts'."
-        )
-    first = geometry.vertexAt(0)
-    last = first if shape == "point" else geometry.vertexAt(parts.nCoordinates() - 1)
-    return first.x(), first.y(), last.x(), last.y()
+    def _heights(self, ids: Sequence[str]) -> Floats | None:
+        """The points' Z, unless it is 0 throughout; else the one field that is named a height."""
+        if np.nan_to_num(self.ends[0, 2]).any():
+            return self.ends[0, 2]
+        names = (name for name in self.table.names if (m := meaning(name)) and m.what == "z")
+        fields = [index for index in map(self.filled, names) if index is not None]
+        return self.numbers(fields, ids)[0] if len(fields) == 1 else None

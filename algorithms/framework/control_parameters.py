@@ -1,11 +1,49 @@
-"""The parameters that the fits and the check share."""
+"""The parameters that say where control is, and what the algorithms on it share."""
 
 from __future__ import annotations
+
+from dataclasses import fields
+from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputNumber
 from qgis.core import QgsProcessingParameterDefinition as Parameter
 
 from . import parameters as p
+
+if TYPE_CHECKING:
+    from ...adapters.control.from_layer import LayerControl
+    from ...adapters.feedback import Feedback
+    from ...core.control.frame import Frames
+    from ...core.lists.pairs import Pairs
+    from .base import Results
+    from .run import Run
+
+
+def read_control(
+    run: Run, kind: str, feedback: Feedback, expected: Frames | None = None
+) -> LayerControl:
+    """The control in INPUT, by whichever field and CRS parameters the algorithm has.
+
+    `expected` are the frames of the model that it is to check.
+    """
+    from ...adapters.control import from_layer, sides
+
+    given = {
+        field.name: (run.frame if field.name.endswith("_crs") else run.value)(field.name.upper())
+        for field in fields(sides.ControlFields)
+    }
+    given["weighted"] = run.has("SIGMA_FIELD")
+    return from_layer.read_control(
+        run.vector(), kind, sides.ControlFields(**given), feedback, expected
+    )
+
+
+def encoding() -> Parameter:
+    """The encoding of a list."""
+    help_text = (
+        "A code page other than UTF-8, cp1252 or UTF-16 with a byte order mark, such as gbk."
+    )
+    return p.text("ENCODING", "Encoding", help_text)
 
 
 def target_fields() -> list[Parameter]:
@@ -81,3 +119,13 @@ def pair_outputs() -> list[Parameter]:
         p.sink("OUTPUT", "Control", help_text, p.POINTS, optional=False),
         QgsProcessingOutputNumber("PAIRS", "Number of complete pairs"),
     ]
+
+
+def write_output(run: Run, pairs: Pairs, frames: Frames) -> Results:
+    """Write the layer of pairs, and give their number."""
+    from ...adapters.control.pair_layers import write_pairs
+    from .provenance import import_lines
+
+    if destination := run.outputs.destination("OUTPUT"):
+        write_pairs(destination, pairs, frames, import_lines(run), run.feedback.part(0.5, 1))
+    return {"PAIRS": pairs.complete}

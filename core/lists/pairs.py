@@ -11,6 +11,9 @@ from ..arrays import Floats
 from ..errors import ShiftFitError
 from ..wording import counted, listed
 
+PIXELS = "pixels"
+"""The unit of a source whose x is an image's column, and whose y is minus its row."""
+
 
 @dataclass(frozen=True, eq=False)
 class PointList:
@@ -21,6 +24,7 @@ class PointList:
     points: Floats
     sigma: Floats | None = None
     roles: Sequence[str] | None = None
+    heights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,32 @@ class Unmatched:
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Control as imported. `notes` say how it was read, and `warnings` what was left out."""
+    """Control as imported. `notes` say how it was read, and `warnings` what was left out.
+
+    A source that `is_in_pixels` is the column and minus the row, of an image of `image_size`.
+    """
 
     ids: Sequence[str]
     source: Floats
     target: Floats
     sigma: Floats | None = None
     roles: Sequence[str] | None = None
+    source_heights: Floats | None = None
+    target_heights: Floats | None = None
     target_crs: str = ""
+    is_in_pixels: bool = False
+    image_size: tuple[int, int] | None = None
     unmatched: Sequence[Unmatched] = ()
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+
+    @classmethod
+    def side_by_side(cls, source: PointList, target: PointList) -> Pairs:
+        """The pairs of a list that has both sides in each row. Heights of 0 only fill a format."""
+        heights = [source.heights, target.heights]
+        if not any(each is not None and np.nan_to_num(each).any() for each in heights):
+            heights = [None, None]
+        return cls(source.ids, source.points, target.points, source.sigma, source.roles, *heights)
 
     @property
     def complete(self) -> int:
@@ -57,10 +76,13 @@ class Pairs:
     def first(self) -> str:
         """The first pair in words, by which a user can tell that the columns are right."""
         (x, y), (big_x, big_y) = self.source[:, 0].tolist(), self.target[:, 0].tolist()
-        return (
-            f"First pair: id {self.ids[0]}, source easting {x}, northing {y}; target easting "
-            f"{big_x}, northing {big_y}."
-        )
+        source = f"column {x}, row {0 - y}" if self.is_in_pixels else f"easting {x}, northing {y}"
+        target = f"easting {big_x}, northing {big_y}"
+        if self.source_heights is not None:
+            source += f", height {self.source_heights[0]}"
+        if self.target_heights is not None:
+            target += f", height {self.target_heights[0]}"
+        return f"First pair: id {self.ids[0]}, source {source}; target {target}."
 
 
 def _rows_by_id(points: PointList) -> dict[str, list[int]]:
@@ -118,6 +140,8 @@ def join(
         target.points[:, b],
         np.hypot(*sigmas) if len(sigmas) == 2 else next(iter(sigmas), None),
         [max(both, key=("control", "check", "off").index) for both in zip(*roles)] or None,
+        None if source.heights is None else source.heights[a],
+        None if target.heights is None else target.heights[b],
         unmatched=unmatched,
         warnings=_complaints(unmatched),
     )

@@ -1,161 +1,120 @@
-"""From a file's bytes to rows of cells."""
+"""A list's rows, and where each cell lies in its text."""
 
 from __future__ import annotations
 
-import csv
-import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from charset_normalizer import from_bytes
+import numpy as np
 
-from ..control.control import MAX_POINTS
-from ..errors import ShiftFitError
-from ..progress import Progress
-from .numerals import is_number
+from ..arrays import Indices, Mask
+from .column import Bytes, Column
+from .text import Encoding
 
-MAX_BYTES = 200_000_000
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
-_SEPARATORS = ("\t", ";", "|", " ", ",")  # A comma comes last, since it may mark decimals.
-_MOST_LINES, _LONGEST_LINE = 3 * MAX_POINTS, 100_000
-_SNIFFED = 300
-_WORDS = re.compile(r'"([^"]*)"(?=[ \t]|$)|([^ \t]+)')
-_CRS_LINE = re.compile(r'"?#\s*CRS:(.*)', re.IGNORECASE)
-
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
+QUOTE = ord('"')
+IS_BLANK = np.isin(np.arange(256), list(b" \t"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
-    """The rows of a file or spreadsheet that are not blank. `crs` is what a '#CRS:' line says."""
+    """The rows of a text file or spreadsheet.
+
+    `text` is in UTF-8. Cell i lies from `starts[i]` to `ends[i]`, with its blanks and quotation
+    marks. Row r has the cells from `firsts[r]` to `firsts[r + 1]`, and begins on `lines[r]`.
+    `crs` is what a '#CRS:' line says. A spreadsheet has no `separator`.
+    """
 
     name: str
-    rows: list[Row]
+    text: bytes
+    starts: Indices
+    ends: Indices
+    firsts: Indices
+    lines: Indices
     separator: str = ""
     crs: str = ""
+    encoding: Encoding = field(default_factory=Encoding)
+
+    @classmethod
+    def of_rows(cls, name: str, rows: Sequence[tuple[int, Sequence[str]]]) -> Sheet:
+        """The sheet of a spreadsheet's numbered rows."""
+        text = Column.of([cell for _, cells in rows for cell in cells]).joined
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 0)
+        firsts = np.cumsum([0, *(len(cells) for _, cells in rows)])
+        lines = np.array([number for number, _ in rows], dtype=np.intp)
+        return cls(name, text, np.append(0, ends + 1)[:-1], ends, firsts, lines)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def data(self) -> Bytes:
+        """The text as an array."""
+        return np.frombuffer(self.text, np.uint8)
+
+    @cached_property
+    def widths(self) -> Indices:
+        """The number of cells in each row."""
+        return np.diff(self.firsts)
+
+    def cells(self, row: int) -> list[str]:
+        """The texts in one row."""
+        own = slice(self.firsts[row], self.firsts[row + 1])
+        bounds = zip(self.starts[own].tolist(), self.ends[own].tolist())
+        cells = (self.text[start:end].decode().strip(" \t") for start, end in bounds)
+        return [_unquoted(cell).strip() for cell in cells]
+
+    def rows(self, most: int) -> Iterator[list[str]]:
+        """The texts in the first rows."""
+        return map(self.cells, range(min(most, len(self))))
+
+    def line(self, row: int) -> str:
+        """A row as it is written, shortened for a message."""
+        return (self.separator.strip() or " ").join(self.cells(row)).strip(",; ")[:160]
+
+    def spans(self, rows: Indices, index: int) -> tuple[Indices, Indices]:
+        """Where the value in one cell of each row lies. It is empty where a row ends before."""
+        is_there = index < self.widths[rows]
+        cells = np.where(is_there, self.firsts[rows] + index, self.firsts[rows + 1] - 1)
+        ends = self.ends[cells]
+        starts = np.where(is_there, self.starts[cells], ends)
+        self._trim(starts, ends)
+        first, last = (self.data.take(at, mode="clip") for at in (starts, ends - 1))
+        is_quoted = (first == QUOTE) & (last == QUOTE) & (ends - starts > 1)
+        if is_quoted.any():
+            starts, ends = starts + is_quoted, ends - is_quoted
+            self._trim(starts, ends)
+        return starts, ends
+
+    def column(self, rows: Indices, index: int) -> Column:
+        """One cell of each row."""
+        return Column.cut(self.data, *self.spans(rows, index))
+
+    def _trim(self, starts: Indices, ends: Indices) -> None:
+        starts += blanks_from(self.data, starts, ends, 1)
+        ends -= blanks_from(self.data, ends - 1, starts - 1, -1)
 
 
-def require_readable(path: Path) -> None:
-    """Refuse a file that is missing or past the limit."""
-    if not path.is_file():
-        raise ShiftFitError(f"There is no file {path}. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise ShiftFitError(
-            f"{path.name} is over the limit of {MAX_BYTES // 10**6} MB. Thin or split it."
-        )
+def blanks_from(
+    data: Bytes, starts: Indices, limits: Indices, step: int, is_blank: Mask = IS_BLANK
+) -> Indices:
+    """How many blanks follow each other from each start, on the way to its limit."""
+    counts = np.zeros(len(starts), np.intp)
+    going = np.flatnonzero(is_blank[data.take(starts, mode="clip")] & (starts != limits))
+    while len(going):
+        counts[going] += 1
+        at = starts[going] + step * counts[going]
+        going = going[is_blank[data.take(at, mode="clip")] & (at != limits[going])]
+    return counts
 
 
-def read_sheet(name: str, data: bytes, encoding: str | None, progress: Progress) -> Sheet:
-    """Decode and split a text file."""
-    # QGIS writes its CRS line in the system's code page, whatever the rest is in.
-    data = re.sub(
-        rb"\A#CRS:[^\r\n]*",
-        lambda line: line[0].decode("utf-8", "replace").encode("ascii", "replace"),
-        data,
-    )
-    match = from_bytes(
-        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0
-    ).best()
-    if match is None:
-        raise ShiftFitError(
-            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. "
-            "Give a known code page as ENCODING, such as cp1251 or gbk."
-        )
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a\x00")
-    lines = text.split("\n", _MOST_LINES)
-    if len(lines) > _MOST_LINES or max(map(len, lines)) > _LONGEST_LINE or "\x00" in text:
-        raise ShiftFitError(
-            f"{name} is no list of at most {MAX_POINTS:,} points: it is binary, or its lines are "
-            "too many or too long. Save it as text, or give its ENCODING."
-        )
-    crs = ""
-    for number, line in enumerate(lines[:_SNIFFED]):
-        if found := _CRS_LINE.match(line.strip()):
-            crs, lines[number] = found[1].strip(" ,;\t"), ""
-            if line.lstrip().startswith('"'):
-                crs = crs[:-1].replace('""', '"')
-    separator = _separator([line for line in lines[: 10 * _SNIFFED] if line.strip()][:_SNIFFED])
-    rows = []
-    for number, cells in _split(name, lines, separator):
-        if not number % 20_000:
-            progress(number / len(lines))
-        if any(cells):
-            rows.append((number, cells))
-    return Sheet(name, rows, separator, crs)
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return (cell[1:-1] if is_quoted else cell).replace('""', '"')
 
 
-def inspect_csv(path: Path, progress: Progress) -> str:
-    """Refuse a CSV file from which GDAL would drop rows or cells unsaid. Returns its separator."""
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES)
-    if b'"' not in data:
-        data = b"\n".join(data[: 2**16].split(b"\n")[:-1]) if len(data) > 2**16 else data
-    sheet = (
-        read_sheet(path.name, data, "latin_1", progress)
-        if data.strip() and b"\0" not in data
-        else None
-    )
-    if not sheet or sheet.separator == " " or not sheet.rows:
-        return ""
-    width = len(sheet.rows[0][1])
-    for number, cells in sheet.rows:
-        if 1 < width < len(cells) and is_number(cells[width]):
-            raise ShiftFitError(
-                f"{path.name}, line {number} has {len(cells)} cells under a header of {width}. If "
-                "commas mark decimals, save it with semicolons; with a title, use 'Import control'."
-            )
-    return sheet.separator
+def read_sheet(*arguments):  # TEMPORARY
+    """For callers that have not moved yet."""
+    from . import splitting
 
-
-def _split(name: str, lines: list[str], separator: str) -> Iterator[Row]:
-    if separator == " ":
-        for number, line in enumerate(lines, 1):
-            yield number, [(quoted or plain).strip() for quoted, plain in _WORDS.findall(line)]
-        return
-    reader, last = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-    try:
-        for cells in reader:
-            if any(
-                _holds_numbers(line.split(separator)[1:], 3)
-                for line in lines[last + 1 : reader.line_num]
-            ):
-                raise csv.Error("a quotation mark is not closed")
-            yield last + 1, [cell.strip() for cell in cells]
-            last = reader.line_num
-    except csv.Error as error:
-        raise ShiftFitError(f"{name}, line {last + 1}: {error}. Correct that line.") from error
-
-
-def _holds_numbers(cells: list[str], least: int = 2) -> bool:
-    return sum(map(is_number, cells[:100])) >= least
-
-
-def _separator(lines: list[str]) -> str:
-    """The first separator under which about as many lines are rows of numbers as under any."""
-    counts = []
-    for separator in _SEPARATORS:
-        rows = (next(_split("", [line[:2000]], separator))[1] for line in lines)
-        widths = Counter(len(cells) for cells in rows if _is_clean(cells, separator))
-        counts.append(max(widths.values(), default=0))
-    return next(s for s, count in zip(_SEPARATORS, counts) if count >= 0.7 * max(counts))
-
-
-def _is_clean(cells: list[str], separator: str) -> bool:
-    """Whether cells hold two numbers, and no numbers that another separator would part."""
-    others = [cell for cell in cells[:100] if not is_number(cell)]
-    if separator == " ":
-        unsplit = any(cell.endswith(",") and is_number(cell) for cell in cells) or any(
-            re.search(r'[0-9"],["0-9-]', cell) and ":" not in cell for cell in others
-        )
-    else:
-        unsplit = any(
-            len(parts := cell.split()) > 1 and all(map(is_number, parts))
-            for cell in others[1:] or others
-        )
-    return _holds_numbers(cells) and not unsplit
+    return splitting.read_sheet(*arguments)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 _SIDES = {
-    "src": "src source from old pixel image local rel orig original alt start before existing",
+    "src": "src source from old pixel image img local rel orig original alt start before existing",
     "dst": "dst dest destination target tgt to new map proj neu ziel after",
 }
 _COMPASS = {
@@ -16,6 +16,13 @@ _COMPASS = {
     "longitude",
     "y": "n north northing northings hoch hochwert nord norr pohjoinen norte 北 lat latitude",
 }
+_HEIGHTS = (
+    "z h ht hgt height elev elevation el altitude level rl höhe hoehe höjd høyde korkeus cota"
+)
+HEIGHT_KINDS = frozenset(
+    {"ell", "ellip", "ellipsoid", "ellipsoidal", "ortho", "orthometric", "normal", "reduced"}
+)
+_PIXELS = {"col": "col column sample pixel", "row": "row line"}
 _OTHERS = {
     "id": "id name point pointid pointname pointno ptid pt no nr num number pnr punkt punktnr "
     "punktnummer station mark link label gcp",
@@ -30,16 +37,21 @@ def _by_word(groups: dict[str, str]) -> dict[str, str]:
     return {word: meaning for meaning, words in groups.items() for word in words.split()}
 
 
-_SIDE_OF, _DIRECTION_OF, _OTHER_OF = map(_by_word, (_SIDES, _COMPASS, _OTHERS))
+_SIDE_OF, _DIRECTION_OF, _OTHER_OF = map(_by_word, (_SIDES, _COMPASS, _OTHERS | _PIXELS))
 _SIDE, _AXIS = "|".join(_SIDE_OF), "|".join([*_DIRECTION_OF, "x", "y"])
 _COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)([0-9]?)")
+_KIND = "|".join(sorted(HEIGHT_KINDS))
+_HEIGHT = re.compile(
+    f"({_SIDE})?(?:{_KIND})?(?:{'|'.join(_HEIGHTS.split())})(?:{_KIND})?({_SIDE})?([0-9]?)|alt"
+)
+_PIXEL = re.compile("(?:src|source|image|img|pixel)(col|column|row)")
 _UNITS = ("m", "ft", "deg", "px")
 _UNIT = re.compile(rf"[(\[].*|[ _](?:{'|'.join(_UNITS)})$")
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """`what` is 'x', 'y', 'id', 'sigma', 'role' or 'enable'.
+    """`what` is 'x', 'y', 'z', 'col', 'row', 'id', 'sigma', 'role' or 'enable'.
 
     A bare letter `is_sure` only in ShiftFit's and QGIS's own names: in German, Nordic and Slavic
     practice Y is the easting. `number` is the digit in a name such as X2.
@@ -57,12 +69,17 @@ def meaning(name: str) -> Meaning | None:
     word = re.sub(r"[\W_]", "", _UNIT.sub("", name))
     if word in _OTHER_OF:
         return Meaning(_OTHER_OF[word])
+    if pixel := _PIXEL.fullmatch(word):
+        return Meaning(pixel[1][:3])
+    # Brackets hold a unit, the side, a CRS, or the direction that a letter stands for.
+    noted = re.findall(r"\w+", "".join(_UNIT.findall(name)).replace("_", " "))
+    side = next((w for w in noted if w in _SIDE_OF), "")
+    if height := _HEIGHT.fullmatch(word):
+        return Meaning("z", _SIDE_OF.get(height[1] or height[2] or side, ""), True, height[3] or "")
     found = _COORDINATE.fullmatch(word)
     if not found:
         return None
-    # Brackets hold a unit, the side, a CRS, or the direction that a letter stands for.
-    noted = re.findall(r"\w+", "".join(_UNIT.findall(name)).replace("_", " "))
-    side = found[1] or found[4] or next((w for w in noted if w in _SIDE_OF), "")
+    side = found[1] or found[4] or side
     axis = found[2] or found[3]
     directions = {_DIRECTION_OF[w] for w in noted if w in _DIRECTION_OF}
     if not all(w in _DIRECTION_OF or w in _SIDE_OF or w in _UNITS for w in noted):
@@ -83,8 +100,9 @@ def side_named(cell: str) -> str:
 
 
 def names_axes(names: Sequence[str]) -> bool:
-    """Whether a line names both an x and a y."""
-    return {"x", "y"} <= {found.what for name in names[:100] if (found := meaning(name))}
+    """Whether a line names both an x and a y, or a column and a row."""
+    named = {found.what for name in names[:100] if (found := meaning(name))}
+    return {"x", "y"} <= named or {"col", "row"} <= named
 
 
 def is_summary(name: str) -> bool:

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftfit.core import ShiftFitError
+from shiftfit.core.lists.column import Column
 from shiftfit.core.lists.numerals import read_columns
 from shiftfit.core.lists.reader import read_pairs
-from shiftfit.core.lists.sheet import read_sheet
+from shiftfit.core.lists.splitting import read_sheet
 from shiftfit.core.progress import unwatched
 
 IDS = ["0012", "10.10", "Mühle", "7"]
@@ -44,7 +45,7 @@ def comma(value):
 @pytest.mark.parametrize(
     "text",
     [
-        *(CLEAN.encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.encode(codec) for codec in ("utf-8-sig", "utf-16", "cp1252")),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", "   ", ", ", "\t\t")),
         *(styled(separator, comma) for separator in (";", "\t", "  ")),
         styled(",", lambda v: f'"{comma(v)}"'),
@@ -91,7 +92,7 @@ def test_no_line_is_dropped_silently():
             ["control", "off"],
         ),
         ("a.points", "mapX\tmapY\tpixelX\tpixelY\n1\t2\t3\t-4\n", [3, -4, 1, 2], None),
-        ("links.txt", "1.5\t2\t3\t4\n5\t6\t7\t8\n", [1.5, 2, 3, 4], None),
+        ("links.txt", "1.5\t2\t300000\t4\n5\t6\t300007\t8\n", [1.5, 2, 300000, 4], None),
         (
             "POINTS",
             "# Control Points File\n#\n 1.5 2 3 4 1\n 5 6 7 8 0\n",
@@ -190,10 +191,10 @@ def test_a_faulty_list_is_refused_with_its_line(text, columns, message):
 )
 def test_a_mark_before_three_digits_is_settled_by_the_other_cells_or_refused(cells, expected):
     if expected:
-        assert read_columns([cells], str.format)[0].tolist() == expected
+        assert read_columns([Column.of(cells)], str.format)[0].tolist() == expected
     else:
         with pytest.raises(ShiftFitError, match="decimals or thousands"):
-            read_columns([cells], "{} {}".format)
+            read_columns([Column.of(cells)], "{} {}".format)
 
 
 PIECES = st.sampled_from(
