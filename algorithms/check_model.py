@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from qgis.core import QgsProcessingOutputBoolean, QgsProcessingOutputNumber
 
 from .framework import control_parameters as shared
+from .framework import fit_parameters as settings
 from .framework import parameters as p
 from .framework.base import Algorithm, Definition, Results
+from .framework.fit_base import report_heading
 
 if TYPE_CHECKING:
     from .framework.run import Run
@@ -21,7 +23,8 @@ class CheckModel(Algorithm):
     It gives residuals, the RMSE and bias per axis, the worst point and, where there are enough
     points, the NSSDA and ASPRS statements. Points outside the hull or on the model's own control
     are named, and count only if there are no others; the check then cannot pass.
-    The input is read as by the fit that made the model.
+
+    The input is read as by the fit that made the model. Of a site, the heights are checked too.
     """
 
     ID = "checkmodel"
@@ -34,11 +37,14 @@ class CheckModel(Algorithm):
         yield p.layer("INPUT", "Check points", "Points, link lines or a table.")
         yield p.model()
         yield from shared.target_fields()
-        yield p.field("VALUE_FIELD", "Value (surfaces)", "The observed value of a surface.")
+        yield from settings.value_fields()
         yield shared.id_field()
         yield shared.tolerance()
+        yield settings.vertical_tolerance()
+        yield from settings.report_heading()
         yield from p.advanced(
             *shared.source_and_shift_fields(),
+            *settings.height_fields(),
             *shared.position_fields(),
             p.crs("source"),
             p.crs("target"),
@@ -55,29 +61,45 @@ class CheckModel(Algorithm):
         yield shared.residuals()
         yield shared.report()
         yield QgsProcessingOutputNumber("CHECK_RMSE", "RMSE at the check points")
+        yield QgsProcessingOutputNumber("VERTICAL_RMSE", "RMSE of a site's heights there")
         yield QgsProcessingOutputBoolean("PASSED", "Whether the tolerance is given and met")
 
     def execute(self, run: Run) -> Results:
-        from ..adapters.control.from_layer import read_control
         from ..adapters.crs import require_same_crs
-        from ..adapters.layers.tables import write_residuals
+        from ..adapters.layers.results import write_residuals
         from ..core.accuracy.check import check_control
         from ..core.report.html import check_report
-        from ..core.report.verdict import check_verdict
+        from ..core.report.shown import parts_of
+        from ..core.report.verdict import check_verdict, finding_lines
         from .framework.provenance import provenance
 
         model = run.model()
-        read = read_control(run, model.kind, run.feedback.stage(0, 0.4))
+        kind = "site" if model.heights else model.kind
+        read = shared.read_control(run, kind, run.feedback.part(0, 0.4), model.frames)
         for side in ("source", "target"):
             own, expected = getattr(read.control.frames, side), getattr(model.frames, side)
             require_same_crs(own, expected, f"The check points' {side}", side)
-        check = check_control(model, read.control, run.value("TOLERANCE"), run.value("SURVEY_RMSE"))
+        check = check_control(
+            model,
+            read.control,
+            run.value("TOLERANCE"),
+            run.value("SURVEY_RMSE"),
+            read.heights,
+            run.value("VERTICAL_TOLERANCE"),
+        )
         if path := run.outputs.file("REPORT"):
-            path.write_text(check_report(check, provenance(run, read)), "utf-8")
-        write_residuals(run, read, model, check.points, run.feedback.stage(0.6, 1))
-        for statement in check.statements:
-            run.feedback.info(statement)
-        for finding in check.findings:
-            run.feedback.warn(finding.message)
+            report = check_report(check, provenance(run, read), **report_heading(run))
+            path.write_text(report, "utf-8")
+        if destination := run.outputs.destination("RESIDUALS"):
+            write_residuals(destination, check, read.table, run.feedback.part(0.6, 1))
+        for part in parts_of(check).values():
+            for statement in part.statements:
+                run.feedback.info(statement)
+        for finding in finding_lines(check):
+            run.feedback.warn(finding)
         run.feedback.tell(check_verdict(check))
-        return {"CHECK_RMSE": check.rmse, "PASSED": check.passed}
+        return {
+            "CHECK_RMSE": check.rmse,
+            "VERTICAL_RMSE": check.vertical_rmse,
+            "PASSED": check.passed,
+        }

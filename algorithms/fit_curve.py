@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .framework import fit_parameters as settings
 from .framework import parameters as p
 from .framework.base import Definition
 from .framework.fit_base import FitAlgorithm
@@ -26,4 +27,10 @@ class FitCurve(FitAlgorithm):
         yield p.layer("INPUT", "Table", "A row for each observation.")
         yield p.field("X_FIELD", "X field", "The independent variable.", optional=False)
         yield p.field("Y_FIELD", "Y field", "The value to fit.", optional=False)
-        yield from p.advanced(p.text("UNIT", "Unit of y", "Shown with errors, such as mm."))
+        yield p.switch(
+            "RELATIVE",
+            "Noise is proportional to y",
+            "Weights each point by 1 / y², as a calibration over a wide range needs.",
+        )
+        yield p.text("UNIT", "Unit of y", "Shown with errors, such as mm.")
+        yield from p.advanced(settings.correction())

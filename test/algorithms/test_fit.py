@@ -1,4 +1,7 @@
+import hashlib
+
 import numpy as np
+import pyproj
 import pytest
 from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsProject
 
@@ -19,6 +22,8 @@ from support.layers import (
 )
 from support.layers import frames as known
 from support.truth import bend, control, exact_model, height, height_model, inside, noise, scattered
+from tools.make_samples import photo_on_map, scan_on_map
+from tools.session import ROOT
 
 SOURCE, TARGET = control()
 EXPECTED = fit_transformation(SOURCE, TARGET)
@@ -271,3 +276,66 @@ def test_checkmodel_reports_on_a_transformation_and_a_surface(tmp_path):
         "checkmodel", INPUT=table, MODEL=saved(height_model(), tmp_path), VALUE_FIELD="dz"
     )
     assert (surface["CHECK_RMSE"], surface["PASSED"]) == (pytest.approx(0.2), False)
+
+
+def judgement(log):
+    return [line for line in log.lines if line.startswith("Tolerance: ")][-1]
+
+
+def test_points_are_switched_and_held_to_a_limit_without_editing_the_layer(tmp_path):
+    table, log = write_pairs(tmp_path / "in.csv", SOURCE, TARGET), Log()
+    roles = ["control"] * 50
+    roles[9], roles[19], roles[29] = "off", "off", "check"
+    sizes = np.hypot(*fit_transformation(SOURCE, TARGET, roles=roles).points.residuals.T)
+    counted = np.where(np.array(roles) == "off", 0, sizes)
+    limit = float(np.sort(counted)[-3:-1].mean())
+    settings = {"OFF_IDS": "10, 20,", "CHECK_IDS": "30", "TOLERANCE": 1, "MAX_RESIDUAL": limit}
+    result = run("fit", log, INPUT=table, **settings, UNIT="ft", RESIDUALS=MEMORY)
+    assert column(result["RESIDUALS"], "role") == roles
+    assert column(result["RESIDUALS"], "over_max") == (counted > limit).tolist()
+    assert result["WORST_RESIDUAL"] == pytest.approx(sizes[np.array(roles) == "control"].max())
+    assert not result["PASSED"] and "FAILED" in judgement(log) and " ft" in judgement(log)
+    with pytest.raises(QgsProcessingException, match="OFF_IDS names 77"):
+        run("fit", INPUT=table, OFF_IDS="77")
+
+
+def test_the_log_ends_on_why_nothing_passed():
+    log = Log()
+    assert not run("fit", log, INPUT=ROOT / "test/cases/geo_bad.csv", TOLERANCE=0.05)["PASSED"]
+    assert "TARGET_CRS" in judgement(log)
+    assert not run("fit", log, INPUT=ROOT / "test/cases/ctl.csv")["PASSED"]
+    assert "TOLERANCE" in judgement(log)
+
+
+def test_a_surface_goes_from_the_old_height_to_the_new(tmp_path):
+    points, old = scattered(30), np.linspace(20, 90, 30)
+    table = write_table(
+        tmp_path / "in.csv", x=points[:, 0], y=points[:, 1], a=old, b=old + height(points)
+    )
+    model = load_model(run("fitsurface", INPUT=table, FROM_FIELD="a", TO_FIELD="b")["MODEL"])
+    assert model.predict(inside(5)) == pytest.approx(height(inside(5)))
+
+
+def test_the_report_names_the_project_and_the_lists_of_a_saved_import(tmp_path):
+    lists = {"FILE": ROOT / "samples/old.txt", "TARGET_FILE": ROOT / "samples/new.txt"}
+    control = run("importcontrol", **lists, COLUMNS="id,y,x", OUTPUT=tmp_path / "c.gpkg")["OUTPUT"]
+    run("fit", INPUT=control, PROJECT="Mill Lane", AUTHOR="A. N.", REPORT=tmp_path / "r.html")
+    report = (tmp_path / "r.html").read_text("utf-8")
+    assert "</span>Mill Lane" in report and "</span>A. N." in report
+    for path in lists.values():
+        assert str(path) in report and hashlib.sha256(path.read_bytes()).hexdigest() in report
+
+
+def sample_model(name):
+    control = run("importcontrol", FILE=ROOT / "samples" / name, OUTPUT=MEMORY)["OUTPUT"]
+    return load_model(run("fit", INPUT=control)["MODEL"])
+
+
+def test_the_tutorials_photograph_and_allmaps_file_give_their_true_models():
+    columns, rows = np.array([[100.0, 300, 500], [50, 200, 350]])
+    pixels, photo = np.c_[columns, -rows], sample_model("photo.points")
+    assert photo.name == "projective"
+    assert photo.transform(pixels) == pytest.approx(np.c_[photo_on_map(columns, rows)], abs=0.02)
+    to_map = pyproj.Transformer.from_crs(4326, 3067, always_xy=True).transform
+    placed = to_map(*sample_model("scan_allmaps.json").transform(pixels).T)
+    assert np.array(placed) == pytest.approx(np.array(scan_on_map(columns, rows)), abs=2)
