@@ -1,39 +1,51 @@
-"""How well the default chooses the degree."""
+"""How well the default chooses its model, on real marks and on a known truth."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from shiftfit.core import fit_transformation
+
 from .measuring import geometric_mean, table
-from .national import HOLDOUT, PAIRS, Draw, design, draws
+from .national import HEIGHTS, HOLDOUT, PAIRS, Draw, draws
 
-
-def _fixed(draw: Draw, degree: int) -> np.ndarray:
-    solution = np.linalg.lstsq(design(draw.source, draw.source, degree), draw.target, rcond=None)
-    return design(draw.places, draw.source, degree) @ solution[0]
+CONTROL = [(count, "scattered") for count in (6, 8, 10, 20, 50, 150)] + [(40, "edge")]
+RIVALS = {"holdout": HOLDOUT, "KIND=polynomial": {"kind": "polynomial"}}
+_REPEATS = 60
 
 
 def _ratios(draw: Draw) -> np.ndarray:
-    fixed = [draw.error_of(partial(_fixed, degree=degree)) for degree in (2, 3)]
-    return np.array([draw.error(**HOLDOUT), *fixed, draw.error(criterion="loo")]) / draw.error()
+    return np.array([draw.error(**options) for options in RIVALS.values()]) / draw.error()
 
 
-def _rows() -> Iterator[list[object]]:
-    for edge in (False, True):
-        for count in (20, 50, 150):
-            sets = [
-                [*map(_ratios, draws(path, count, 60, "edge" if edge else "scattered"))]
-                for path in PAIRS
-            ]
-            means = geometric_mean(map(geometric_mean, filter(None, sets)))
-            yield [f"{count} {'round the edge' if edge else 'scattered'}", *means]
+def choice(paths: Sequence[Path]) -> Iterator[list[object]]:
+    """Each rival's error over that of the default."""
+    for count, layout in CONTROL:
+        sets = [[*map(_ratios, draws(path, count, _REPEATS, layout))] for path in paths]
+        means = geometric_mean(map(geometric_mean, filter(None, sets)))
+        yield [f"{count} {'round the edge' if layout == 'edge' else layout}", *means]
+
+
+def true_helmert() -> Iterator[list[object]]:
+    """How often made-up Helmert control with 1 cm of noise keeps its shape, and loses a mark."""
+    rng = np.random.default_rng(0)
+    for count in (5, 6, 8, 10, 12):
+        fits = []
+        for _ in range(200):
+            source = rng.uniform(0, 1000, (count, 2))
+            moved = (source @ [1, 1j]) * 1.0001 * np.exp(0.3j) + 5000
+            target = np.c_[moved.real, moved.imag] + rng.normal(0, 0.01, source.shape)
+            fits.append(fit_transformation(source, target))
+        kept = np.mean([fit.model.name in ("helmert", "rigid") for fit in fits])
+        yield [count, 100 * kept, 100 * np.mean([len(fit.excluded) for fit in fits]) / count]
 
 
 def main(folder: Path) -> None:
-    """Print the table."""
-    header = ["Control", "holdout", "degree 2", "degree 3", "loo"]
-    table("Choice of degree: each rival's error over that of auto", header, _rows())
+    """Print the tables."""
+    title = "each rival's error over that of the default"
+    table(f"Transformations: {title}", ["Marks", *RIVALS], choice(PAIRS))
+    table(f"Height surfaces: {title}", ["Marks", *RIVALS], choice(HEIGHTS))
+    table("True Helmert control", ["Marks", "Helmert or rigid %", "excluded %"], true_helmert())

@@ -17,7 +17,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from shiftfit.core import fit_transformation
 from shiftfit.core.control.control import Control
 from shiftfit.core.control.network import Network
-from shiftfit.core.estimators.candidates import polynomial
+from shiftfit.core.estimators.polynomials import full
 from shiftfit.core.estimators.table import estimate_formulas
 from shiftfit.core.geometry.polynomial import exponents
 
@@ -60,7 +60,7 @@ def _ridge(source: np.ndarray, target: np.ndarray) -> None:
 
 def _scoring(source: np.ndarray, target: np.ndarray) -> object:
     network = Network.of(Control.validated(source.T, target.T), np.arange(len(source)))
-    formulas = estimate_formulas(network, [polynomial(2, 2, degree) for degree in DEGREES])
+    formulas = estimate_formulas(network, [full(2, 2, degree) for degree in DEGREES])
     return [formula.loo_rmse for formula in formulas.values()]
 
 

@@ -11,18 +11,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Indices, Mask
+from ..arrays import Indices
 from ..control.network import Network
+from ..geometry.mapping import Mapping
 from ..geometry.neighbours import sample
-from ..geometry.polynomial import Polynomial
 from ..progress import Progress
-from .outlier_test import Jury
+from .outlier_test import inseparable, is_gross, is_no_distortion, suspects
+from .reference import Reference
 from .robust_start import far_from_consensus, misplaced_rows
 
 FEWEST = 4
 """With fewer points, no one of them can be singled out."""
 
-_SAMPLE = 500  # The polynomial that judges a large set is fitted to this many points.
+_SAMPLE = 500  # The reference of a large set is fitted to this many points.
 _MOST_ASIDE = 0.4
 _ROUNDS = 6
 
@@ -31,12 +32,12 @@ _ROUNDS = 6
 class Screening:
     """Places in the network. `blunders` come worst first; any of `undecided` might be one.
 
-    `reference` is the polynomial that the sound points agree on, and `typical` its median error.
+    `reference` is the formula that the sound points agree on, and `typical` its median error.
     """
 
     blunders: Indices
     undecided: Indices
-    reference: Polynomial | None = None
+    reference: Mapping | None = None
     typical: float = 0.0
 
 
@@ -55,59 +56,56 @@ def _screen(network: Network, max_degree: int, progress: Progress) -> Screening:
     if network.size < FEWEST:
         return Screening(np.empty(0, np.intp), np.empty(0, np.intp))
     pool = sample(network.source, _SAMPLE)
-    jury = _set_suspects_aside(network.part(pool), max_degree, progress)
-    rows = pool[~jury.kept]
+    reference = _set_suspects_aside(network.part(pool), max_degree, progress)
+    doubtful = np.zeros(network.size, dtype=bool)
     if network.size > _SAMPLE:
-        kept = np.zeros(network.size, dtype=bool)
-        kept[pool[jury.kept]] = True
-        jury = Jury.of(network, kept, max_degree)
-        rows = np.flatnonzero(~kept)
-        rows = rows[jury.is_gross(rows)]
-        rows = rows[jury.is_no_distortion(rows)] if len(rows) else rows
-        blunders, undecided = rows[np.argsort(-jury.sizes[rows])], rows[:0]
+        trusted = np.zeros(network.size, dtype=bool)
+        trusted[pool[reference.trusted]] = True
+        reference, pool = Reference.of(network, trusted, max_degree), np.arange(network.size)
+        rows = np.flatnonzero(~trusted)
+        rows = rows[is_gross(reference, rows)]
+        rows = rows[is_no_distortion(reference, rows)] if len(rows) else rows
     else:
-        rows = np.flatnonzero(~jury.kept)
-        rows = rows[np.argsort(-jury.sizes[rows])]
-        doubtful = np.zeros(network.size, dtype=bool)
+        rows = np.flatnonzero(~reference.trusted)
         for row in rows.tolist():
-            rivals = jury.rivals(row)
-            doubtful[rivals], doubtful[row] = True, len(rivals) > 0
-        blunders, undecided = pool[rows[~doubtful[rows]]], np.sort(pool[doubtful])
-    typical = jury.typical / network.usual_weight**0.5
-    return Screening(blunders, undecided, jury.polynomial, typical)
+            if others := inseparable(reference, row):
+                doubtful[[row, *others]] = True
+    rows = rows[np.argsort(-reference.sizes[rows])]
+    return Screening(
+        blunders=pool[rows[~doubtful[rows]]],
+        undecided=np.sort(pool[doubtful]),
+        reference=reference.best.mapping,
+        typical=reference.typical / network.usual_weight**0.5,
+    )
 
 
-def _set_suspects_aside(network: Network, max_degree: int, progress: Progress) -> Jury:
-    """The jury that keeps all points but the blunders."""
+def _set_suspects_aside(network: Network, max_degree: int, progress: Progress) -> Reference:
+    """The reference that trusts all points but the blunders."""
     room = max(1, int(_MOST_ASIDE * (network.size - 2)))
-    kept = np.ones(network.size, dtype=bool)
-    kept[far_from_consensus(network)[:room]] = False
-    tried = np.zeros(network.size, dtype=bool)
+    trusted, tried = np.ones(network.size, dtype=bool), np.zeros(network.size, dtype=bool)
+    trusted[far_from_consensus(network)[:room]] = False
+    references: dict[bytes, Reference] = {}
     rounds = 0
     while True:
         progress(0.5)
-        jury = Jury.of(network, kept, max_degree)
-        kept = kept.copy()
-        suspects = jury.suspects()
-        suspects = suspects[~tried[suspects]]
-        if len(suspects) and (~kept).sum() + len(suspects) <= room and rounds < _ROUNDS:
-            kept[suspects], tried[suspects] = False, True
-            continue
-        cleared = _cleared(jury, ~kept)
-        if not len(cleared):
-            return jury
-        kept[cleared] = True
-        rounds += 1
+        if (key := trusted.tobytes()) not in references:
+            references[key] = Reference.of(network, trusted.copy(), max_degree)
+        reference = references[key]
+        new = suspects(reference)
+        new = new[~tried[new]]
+        if len(new) and (~trusted).sum() + len(new) <= room and rounds < _ROUNDS:
+            trusted[new], tried[new] = False, True
+        elif len(cleared := _cleared(reference)):
+            trusted[cleared] = True
+            rounds += 1
+        else:
+            return reference
 
 
-def _cleared(jury: Jury, aside: Mask) -> Indices:
-    """The suspects that come back next. The plainly sound go first, to witness for the rest."""
-    rows = np.flatnonzero(aside)
+def _cleared(reference: Reference) -> Indices:
+    """The suspects that come back next. Those that are not gross go first, to sharpen the test."""
+    rows = np.flatnonzero(~reference.trusted)
     if not len(rows):
         return rows
-    gross = jury.is_gross(rows)
-    cleared = rows[~jury.is_no_distortion(rows)] if gross.all() else rows[~gross]
-    if not len(cleared):
-        return cleared
-    sizes = jury.sizes[cleared]
-    return cleared[sizes <= max(np.median(sizes), 3 * jury.typical)]
+    gross = is_gross(reference, rows)
+    return rows[~is_no_distortion(reference, rows)] if gross.all() else rows[~gross]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..arrays import Floats, Indices, by_axis
 from ..errors import ShiftFitError
 from ..wording import MOST_NAMED, listed
+from .digits import last_digit
 from .frame import UNKNOWN, Frame, Frames
 
 MAX_POINTS = 1_000_000
@@ -52,9 +53,17 @@ def read_role(word: object, point: str) -> Role:
     return role
 
 
+def _id_set(ids: Iterable[object]) -> set[str]:
+    """Ids from a list, or from one text with commas."""
+    return {str(each).strip() for each in (ids.split(",") if isinstance(ids, str) else ids)} - {""}
+
+
 @dataclass(frozen=True, eq=False)
 class Control:
-    """`source` is (axes, n) and `target` is (values, n). A missing number is NaN."""
+    """`source` is (axes, n) and `target` is (values, n). A missing number is NaN.
+
+    `last_digit` is how finely it was written, in the unit of errors; 0 if it is not rounded.
+    """
 
     source: Floats
     target: Floats
@@ -62,6 +71,7 @@ class Control:
     ids: Sequence[str] | None = None
     sigma: Floats | None = None
     frames: Frames = UNKNOWN
+    last_digit: float = 0.0
 
     @classmethod
     def validated(
@@ -96,7 +106,8 @@ class Control:
         control._check_side("source", control.source, frames.source)
         control._check_side("target", control.target, frames.target)
         control._check_sigma()
-        return control
+        rows = control.rows(Role.control)
+        return replace(control, last_digit=last_digit(source[:, rows], target[:, rows], frames))
 
     @property
     def size(self) -> int:
@@ -145,11 +156,11 @@ class Control:
         ids = [self.id(row) for row in rows.tolist()]
         sigma = None if self.sigma is None else self.sigma[rows]
         source, target = self.source[:, rows], self.target[:, rows]
-        return Control(source, target, roles[rows], ids, sigma, self.frames)
+        return replace(self, source=source, target=target, roles=roles[rows], ids=ids, sigma=sigma)
 
     def switched(self, off_ids: Iterable[object] = (), check_ids: Iterable[object] = ()) -> Control:
         """The same control with the rows of some ids switched off, or made check points."""
-        off, check = ({str(name).strip() for name in names} for names in (off_ids, check_ids))
+        off, check = _id_set(off_ids), _id_set(check_ids)
         if not off and not check:
             return self
         if off & check:

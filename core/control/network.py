@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -26,7 +25,8 @@ class Network:
     """`rows` are the points' rows in their `Control`. `weights` are 1 / sigma², if given.
 
     `marks` numbers the marks: repeated observations of one mark share a number. They count
-    once towards what can be determined, and are held out together.
+    once towards what can be determined, and are held out together. `one_side_projected` says that
+    one side alone was in longitude and latitude, so that its scale and north are ours.
     """
 
     INTERIOR_SAMPLES: ClassVar[int] = 192
@@ -37,6 +37,8 @@ class Network:
     weights: Floats | None
     marks: Indices
     frames: Frames
+    last_digit: float = 0.0
+    one_side_projected: bool = False
     given_basis: Basis | None = None
 
     @classmethod
@@ -45,19 +47,20 @@ class Network:
         source, target = control.source.take(rows, axis=1), control.target.take(rows, axis=1)
         weights = None if control.sigma is None else control.sigma[rows] ** -2.0
         ids = None if control.ids is None else [control.ids[row] for row in rows.tolist()]
-        return cls(rows, source, target, weights, find_marks(source, target, ids), control.frames)
+        marks = find_marks(source, target, ids)
+        return cls(rows, source, target, weights, marks, control.frames, control.last_digit)
 
     def part(self, which: Indices | Mask) -> Network:
         """The network of some of these points."""
         kept = np.flatnonzero(which) if which.dtype == bool else which
         marks = group_labels(self.marks[None, kept]) if self.repeats else np.arange(len(kept))  # type: ignore[arg-type]
-        return Network(
-            self.rows[kept],
-            self.source.take(kept, axis=1),
-            self.target.take(kept, axis=1),
-            None if self.weights is None else self.weights[kept],
-            marks,
-            self.frames,
+        return replace(
+            self,
+            rows=self.rows[kept],
+            source=self.source.take(kept, axis=1),
+            target=self.target.take(kept, axis=1),
+            weights=None if self.weights is None else self.weights[kept],
+            marks=marks,
         )
 
     @property
@@ -134,35 +137,10 @@ class Network:
         return self.values == 2 and not self.thin and self.moments.is_mirrored()
 
     @cached_property
-    def aspect(self) -> float:
-        """The ground length of a unit of source x over that of a unit of source y."""
-        frame = self.frames.source
-        if not frame.geographic or len(self.source) == 1:
-            return 1.0
-        return math.cos(self.basis.centre[1, 0] * frame.radians)
-
-    def flatten(self, points: Floats) -> Floats:
-        """Source points, centred, with both axes on one scale: for measuring distances."""
-        plane = points - self.basis.centre
-        plane[0] *= self.aspect
-        return plane
-
-    @cached_property
-    def plane(self) -> Floats:
-        """The source, flattened."""
-        return self.flatten(self.source)
-
-    @cached_property
     def thin(self) -> bool:
         """Whether the points lie on or very near one line."""
         hull = self.hull
-        return isinstance(hull, Hull) and hull.breadth_ratio(self.aspect) < THIN
-
-    @cached_property
-    def ground_scale(self) -> Floats | None:
-        """The metres in a unit of a geographic target at each point; else None."""
-        frame = self.frames.target
-        return frame.ground_scale(self.target) if frame.geographic else None
+        return isinstance(hull, Hull) and hull.breadth_ratio() < THIN
 
     @cached_property
     def rounding(self) -> float:
@@ -170,12 +148,12 @@ class Network:
         low, high = self.target.min(axis=1), self.target.max(axis=1)
         gain = (high - low).max() / self.basis.scale.max()
         size = max(-low.min(), high.max()) + gain * np.abs(self.basis.centre).max()
-        scale = 1.0 if self.ground_scale is None else self.ground_scale.max()
-        return max(float(8 * EPSILON * size * scale), 1e-150)
+        return max(float(8 * EPSILON * size), 1e-150)
 
-    def on_ground(self, errors: Floats) -> Floats:
-        """Errors at these points, (..., values, n), in the unit in which they are reported."""
-        return errors if self.ground_scale is None else errors * self.ground_scale
+    @property
+    def digit_variance(self) -> float:
+        """The mean squared error that rounding to the last digit causes, over all values."""
+        return self.values * self.last_digit**2 / 12
 
     def sum_of_squares(self, errors: Floats) -> Floats:
         """The weighted sum over points and axes of (..., values, n) errors."""

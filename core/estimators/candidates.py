@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
-
-from ..geometry.polynomial import term_count
 
 
 @dataclass(frozen=True)
@@ -14,6 +11,7 @@ class Candidate:
 
     `degree` is its highest power. `terms` counts its parameters for each value: 1.5 for a rigid
     model and 2 for Helmert. `extends` is the next simpler candidate that it contains.
+    Up to `full_degree` it has all the terms of a polynomial.
     """
 
     family: str
@@ -21,6 +19,7 @@ class Candidate:
     terms: float
     name: str
     extends: Candidate | None = None
+    full_degree: int = 0
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -29,14 +28,3 @@ class Candidate:
 SHIFT = Candidate("shift", 0, 1, "shift")
 RIGID = Candidate("rigid", 1, 1.5, "rigid", SHIFT)
 HELMERT = Candidate("helmert", 1, 2, "helmert", RIGID)
-
-
-@cache
-def polynomial(axes: int, values: int, degree: int) -> Candidate:
-    """All the terms up to a degree. For a surface or a curve, degree 0 is the shift."""
-    if degree == 0:
-        return HELMERT if values == 2 else SHIFT
-    simpler = polynomial(axes, values, degree - 1)
-    return Candidate(
-        "polynomial", degree, term_count(axes, degree), f"polynomial {degree}", simpler
-    )

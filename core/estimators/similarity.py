@@ -50,9 +50,10 @@ class SimilarityParameters:
         return self.rotation / 0.9
 
 
-def candidates(axes: int, values: int, max_degree: int) -> list[Candidate]:
+def candidates(network: Network, max_degree: int) -> list[Candidate]:
     """All three, for a transformation."""
-    return [each for each in (SHIFT, RIGID, HELMERT) if values == 2 and each.degree <= max_degree]
+    offered = (SHIFT, RIGID, HELMERT) if network.values == 2 else ()
+    return [each for each in offered if each.degree <= max_degree]
 
 
 def estimate(network: Network, wanted: list[Candidate], progress: Progress) -> Iterator[Formula]:

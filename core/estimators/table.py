@@ -7,28 +7,28 @@ from typing import Callable, NamedTuple
 
 from ..control.network import Network
 from ..progress import Progress, unwatched
-from . import polynomials, similarity
+from . import polynomials, projective, similarity
 from .candidates import Candidate
 from .estimate import Formula
 
 
 class _Estimator(NamedTuple):
-    """What it offers for some axes, values and highest degree; and how it fits some of that."""
+    """What it offers for a network, up to a degree; and how it fits some of that."""
 
-    candidates: Callable[[int, int, int], list[Candidate]]
+    candidates: Callable[[Network, int], list[Candidate]]
     estimate: Callable[[Network, list[Candidate], Progress], Iterable[Formula]]
 
 
 _ESTIMATORS = (
     _Estimator(similarity.candidates, similarity.estimate),
     _Estimator(polynomials.candidates, polynomials.estimate),
+    _Estimator(projective.candidates, projective.estimate),
 )
 
 
 def all_candidates(network: Network, max_degree: int) -> list[Candidate]:
     """All that exist for this kind of control, however few its points."""
-    axes, values = len(network.source), network.values
-    return [each for row in _ESTIMATORS for each in row.candidates(axes, values, max_degree)]
+    return [each for row in _ESTIMATORS for each in row.candidates(network, max_degree)]
 
 
 def estimate_formulas(
@@ -39,7 +39,7 @@ def estimate_formulas(
     degree = max((each.degree for each in possible), default=0)
     formulas = {}
     for row in _ESTIMATORS:
-        offered = row.candidates(len(network.source), network.values, degree)
+        offered = row.candidates(network, degree)
         if own := [each for each in offered if each in possible]:
             formulas.update({f.candidate: f for f in row.estimate(network, own, progress)})
     return formulas

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, by_axis
 from ..control.control import Control
 from ..control.frame import UNKNOWN, Frames
+from ..control.site import split_site
 from ..geometry.mapping import Mapping
 from ..options import Options
 from ..progress import Progress, unwatched
 from .engine import fit_control
 from .result import Fit
+from .site import fit_site_control
 
 
 def fit_transformation(
@@ -25,8 +27,8 @@ def fit_transformation(
     ids: Iterable[object] | None = None,
     sigma: ArrayLike | None = None,
     roles: Iterable[object] | None = None,
-    off_ids: Iterable[object] = (),
-    check_ids: Iterable[object] = (),
+    off_ids: Collection[object] = (),
+    check_ids: Collection[object] = (),
     frames: Frames = UNKNOWN,
     criterion: str = Options.criterion,
     kind: str = Options.kind,
@@ -51,7 +53,7 @@ def fit_transformation(
         ids: A name for each point; by default "1", "2", ...
         sigma: A standard deviation for each point, or one for all. The weight is 1 / sigma².
         roles: "control", "check" or "off" for each point.
-        off_ids: The ids of points to leave out.
+        off_ids: The ids of points to leave out: a list, or one text with commas.
         check_ids: The ids of points that only check the fit.
         frames: The CRSs and units of both sides.
         criterion: The rule that chooses: "auto", "holdout", "kfold", "loo", "variance", "ftest",
@@ -89,8 +91,8 @@ def fit_surface(
     ids: Iterable[object] | None = None,
     sigma: ArrayLike | None = None,
     roles: Iterable[object] | None = None,
-    off_ids: Iterable[object] = (),
-    check_ids: Iterable[object] = (),
+    off_ids: Collection[object] = (),
+    check_ids: Collection[object] = (),
     frames: Frames = UNKNOWN,
     criterion: str = Options.criterion,
     kind: str = Options.kind,
@@ -123,8 +125,8 @@ def fit_curve(
     ids: Iterable[object] | None = None,
     sigma: ArrayLike | None = None,
     roles: Iterable[object] | None = None,
-    off_ids: Iterable[object] = (),
-    check_ids: Iterable[object] = (),
+    off_ids: Collection[object] = (),
+    check_ids: Collection[object] = (),
     frames: Frames = UNKNOWN,
     criterion: str = Options.criterion,
     kind: str = Options.kind,
@@ -152,9 +154,53 @@ def fit_curve(
     return _fit(by_axis(x, 1, "x"), by_axis(y, 1, "y"), locals())
 
 
-def _fit(source: Floats, target: Floats, given: dict[str, Any]) -> Fit:
+def fit_site(
+    source: ArrayLike,
+    target: ArrayLike,
+    *,
+    vertical_tolerance: float | None = None,
+    base_grid: Mapping | None = None,
+    ids: Iterable[object] | None = None,
+    sigma: ArrayLike | None = None,
+    roles: Iterable[object] | None = None,
+    off_ids: Collection[object] = (),
+    check_ids: Collection[object] = (),
+    frames: Frames = UNKNOWN,
+    criterion: str = Options.criterion,
+    kind: str = Options.kind,
+    min_degree: int = Options.min_degree,
+    max_degree: int = Options.max_degree,
+    val_fraction: float = Options.val_fraction,
+    folds: int = Options.folds,
+    seed: int = Options.seed,
+    min_gain: float = Options.min_gain,
+    max_condition: float = Options.max_condition,
+    tolerance: float | None = Options.tolerance,
+    max_residual: float | None = Options.max_residual,
+    blunders: str = Options.blunders,
+    correction: str = Options.correction,
+    progress: Progress = unwatched,
+) -> Fit:
+    """Fit positions and heights to (n, 3) coordinates. NaN marks a missing position or height.
+
+    `vertical_tolerance` is the greatest RMSE of the heights that passes, and `base_grid` is as in
+    `fit_surface`. The other keywords are those of `fit_transformation`.
+    """
+    settings = _options(locals())
+    sides = by_axis(source, 3, "source"), by_axis(target, 3, "target")
+    positions, heights = (
+        part.switched(off_ids, check_ids) for part in split_site(*sides, ids, sigma, roles, frames)
+    )
+    return fit_site_control(positions, heights, settings, vertical_tolerance, base_grid, progress)
+
+
+def _options(given: dict[str, Any]) -> Options:
     """`given` holds the arguments of a public function, by name."""
-    options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+    return Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+
+
+def _fit(source: Floats, target: Floats, given: dict[str, Any]) -> Fit:
+    options = _options(given)
     columns = given["ids"], given["sigma"], given["roles"]
     control = Control.validated(source, target, *columns, given["frames"])
     control = control.switched(given["off_ids"], given["check_ids"])

@@ -10,10 +10,7 @@ from ..arrays import lengths, upper_median
 from ..blunders.outlier_test import GROSS
 from ..blunders.search import FEWEST
 from ..control.repeats import first_rows
-from ..distributions import f_tail
-from ..geometry.hull import Hull
-from ..geometry.neighbours import cell_means, cells, distance_to_nearest
-from ..wording import counted, figure, listed, sentence
+from ..wording import counted, listed, sentence
 from .case import Case
 
 _LEAST_REDUNDANCY = 0.01
@@ -81,7 +78,7 @@ def conflicting_repeats(case: Case) -> str | None:
 
 def large_errors(case: Case) -> str | None:
     fit, network = case.fit, case.network
-    if fit.model.correction or fit.fit_rmse is None:
+    if case.estimate is not case.formula or fit.fit_rmse is None:
         return None
     sizes = lengths(fit.points.residuals[network.rows].T) * np.sqrt(network.weight)
     usual = max(
@@ -121,35 +118,9 @@ def collinear(case: Case) -> str | None:
     )
 
 
-def gaps(case: Case) -> str | None:
-    network, hull = case.network, case.network.hull
-    if network.mark_count < 5 or network.thin:
-        return None
-    source = network.source
-    if network.size > 1000:
-        source = cell_means(cells(source, 32), source)[0]
-    places = hull.interior_points(256)
-    stretch = np.array([[network.aspect], [1]])[: len(source)]
-    distances = distance_to_nearest(places * stretch, source * stretch)
-    if isinstance(hull, Hull):
-        side = math.sqrt(hull.area * network.aspect)
-        spacing = max(side / math.sqrt(network.mark_count), hull.size / network.mark_count)
-        wide = max(1.9 * spacing, 0.2 * side)
-    else:
-        wide = hull.size * max(3 / network.mark_count, 0.15)
-    if distances.max() <= wide:
-        return None
-    where = ", ".join(f"{value:.8g}" for value in places[:, distances.argmax()])
-    return (
-        f"The {'hull' if isinstance(hull, Hull) else 'range'} has a gap that no control supports: "
-        f"at ({where}) the nearest point is "
-        f"{figure(distances.max(), network.frames.source_unit)} away. Add control there."
-    )
-
-
 def unchecked(case: Case) -> str | None:
     fit, network = case.fit, case.network
-    if fit.fit_rmse is None or fit.model.correction:
+    if fit.fit_rmse is None or case.estimate is not case.formula:
         return None
     rows = network.rows[fit.points.redundancy[network.rows] < _LEAST_REDUNDANCY]
     if not len(rows):
@@ -168,20 +139,6 @@ def uneven_weights(case: Case) -> str | None:
     return (
         "The sigmas differ so much that the weighted RMSEs describe only the most precise points. "
         f"At a point of the median sigma, expect about {case.error(error * factor)}."
-    )
-
-
-def sigma_mismatch(case: Case) -> str | None:
-    network = case.network
-    freedom = network.values * case.formula.freedom
-    if network.weights is None or freedom <= 0 or case.fit.model.correction:
-        return None
-    factor = case.formula.sr / freedom
-    if 0.5 < factor < 2 or 0.001 < f_tail(factor, freedom, 1e6) < 0.999:
-        return None
-    return (
-        f"The residuals are {figure(math.sqrt(factor))} times as large as the sigmas lead to "
-        "expect. The w-tests and detectable blunders take the sigmas as true."
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,7 @@ from ..options import Options
 from ..progress import Progress, stage, unwatched
 from ..selection.choice import Selection, select
 from ..selection.scores import defined, score_table
+from ..wording import counted
 from .assembly import build_model, point_statistics
 from .findings import diagnose
 from .result import Fit, Summary
@@ -39,7 +41,7 @@ def fit_control(
 ) -> Fit:
     """Run the whole job on validated control. A surface is fitted on top of any `base_grid`."""
     reduction = Reduction.of(control, base_grid)
-    everyone = _network(reduction.control, options)
+    everyone = _network(reduction, options)
     progress(0)
     screening = screen(everyone, max(options.max_degree, 6), stage(progress, 0, 0.1))
     worst = screening.blunders[: everyone.size // _MOST_EXCLUDED]
@@ -78,18 +80,25 @@ def fit_control(
     )
 
 
-def _network(control: Control, options: Options) -> Network:
-    rows = control.rows(Role.control)
+def _network(reduction: Reduction, options: Options) -> Network:
+    """All the control points, if they can be fitted at all."""
+    control, rows = reduction.control, reduction.control.rows(Role.control)
     network = Network.of(control, rows) if len(rows) else None
-    fewest = 1 if options.kind == "shift" or options.max_degree == 0 else 2
+    one_side_projected = control.kind == "transformation" and (
+        bool(reduction.source) != bool(reduction.target)
+    )
+    # One pair gives a shift. Many rows at one place are more likely a mistake in the fields.
+    may_shift = len(rows) <= 1 and not one_side_projected
+    fewest = 1 if may_shift or options.kind == "shift" or options.max_degree == 0 else 2
     if network is None or network.mark_count < fewest:
         others = [
             f"{len(control.rows(role)):,} {role.name}"
             for role in list(Role)[1:]
             if role in control.roles
         ]
+        needed = counted(fewest, "distinct, complete control point")
         raise ShiftFitError(
-            f"Too few points: a fit needs at least {fewest} distinct, complete control points, "
+            f"Too few points: a fit needs at least {needed}, "
             f"and has {network.mark_count if network else 0}"
             f"{' (besides ' + ', '.join(others) + ')' if others else ''}. Add points."
         )
@@ -99,7 +108,7 @@ def _network(control: Control, options: Options) -> Network:
         if control.kind == "curve":
             raise ShiftFitError("A curve takes no correction. Set the correction to none.")
         require_within_limit(network)
-    return network
+    return replace(network, one_side_projected=one_side_projected)
 
 
 def _select_twice(
@@ -172,11 +181,3 @@ def _baseline_rmse(selection: Selection, estimate: Estimate) -> float | None:
     return defined(
         selection.validated[affine.candidate].val_rmse if is_formula else affine.loo_rmse
     )
-
-
-def __getattr__(name: str) -> object:  # TEMPORARY, until core/__init__.py points at api.py
-    if not name.startswith("fit_"):
-        raise AttributeError(name)
-    from importlib import import_module
-
-    return getattr(import_module(".api", __package__), name)

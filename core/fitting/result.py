@@ -209,17 +209,3 @@ class Fit:
         if not self.check or not self.check.independent:
             return False
         return Network.of(self.control, self.check.counted).mark_count >= ENOUGH_CHECKS
-
-    @property
-    def selection(self) -> object:  # TEMPORARY, until the verdict reads `reason`
-        """Going."""
-        from types import SimpleNamespace as Shim
-
-        own = self.alternatives.__self__
-        return Shim(
-            statuses=own.statuses,
-            rule=Shim(reason=own.rule.reason, validation_name=own.rule.validation_method),
-            candidate=own.chosen.candidate,
-            chosen=0,
-            assessment=Shim(loo_rmse=[own.chosen.loo_rmse]),
-        )

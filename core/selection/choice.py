@@ -5,20 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 from ..control.network import Network
 from ..errors import ShiftFitError
-from ..estimators.candidates import HELMERT, SHIFT, Candidate, polynomial
+from ..estimators.candidates import HELMERT, SHIFT, Candidate
 from ..estimators.estimate import Formula
+from ..estimators.polynomials import full
+from ..estimators.projective import PROJECTIVE
 from ..estimators.table import all_candidates, estimate_formulas
+from ..geometry.hull import Hull
+from ..models.folds import has_folds
 from ..options import CRITERIA, Options
 from ..progress import Progress, stage, unwatched
-from ..wording import counted
-from .criteria import RULES, Rule
+from ..wording import counted, listed
+from .criteria import RULES, Ranking, Rule
 from .validation import Validated
 from .vetoes import find_vetoes
 
 OK = "ok"
+_FOLDS = "it folds over itself inside the hull"
 _UNSCORED = "not scored: too little redundancy to validate it"
 
 
@@ -41,28 +47,34 @@ class Selection:
     def affine(self) -> Formula | None:
         """The linear baseline, if the control determines it."""
         network = self.chosen.network
-        formula = self.formulas.get(polynomial(len(network.source), network.values, 1))
+        formula = self.formulas.get(full(len(network.source), network.values, 1))
         return formula if formula and formula.is_determined and not network.thin else None
 
     @property
     def fallback(self) -> Formula:
-        """The global model that serves far outside the hull."""
-        network = self.chosen.network
-        if network.values == 1 or network.mark_count == 1:
+        """What serves far outside the hull: the winner if it is linear or projective, else affine.
+
+        A value falls back on its mean, since nothing suggests that its slope goes on.
+        """
+        if self.chosen.network.values == 1:
             return self.formulas[SHIFT]
-        return (network.mirrored and self.affine) or self.formulas[HELMERT]
+        if self.chosen.candidate.degree <= 1:
+            return self.chosen
+        return self.affine or self.formulas[HELMERT]
 
     @property
     def reason(self) -> str:
         """Why the winner won."""
         rivals = sum(status == OK for status in self.statuses.values())
+        folding = [each.name for each, status in self.statuses.items() if status.endswith(_FOLDS)]
+        aside = f" Passed over for folding inside the hull: {listed(folding)}." if folding else ""
         if len(self.statuses) == 1:
             return "It is the only model that the settings and the number of points allow."
         if rivals <= 1:
-            return "It won because every other candidate was vetoed or could not be scored."
+            return "It won because every other candidate was vetoed or could not be scored." + aside
         return (
             f"It won among {rivals} candidates because {self.rule.reason} "
-            f"(criterion: {self.options.criterion})."
+            f"(criterion: {self.options.criterion}).{aside}"
         )
 
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
@@ -90,12 +102,16 @@ def select(network: Network, options: Options, progress: Progress = unwatched) -
 
 def _is_baseline(candidate: Candidate) -> bool:
     """Linear models are always fitted: as the fallback, and to compare with."""
-    return candidate.degree <= 1 and candidate.family != "projective"
+    return candidate.degree <= 1 and candidate != PROJECTIVE
 
 
 def _is_wanted(candidate: Candidate, options: Options) -> bool:
-    in_range = options.min_degree <= candidate.degree <= options.max_degree
-    return in_range and options.kind in ("auto", candidate.family)
+    if not options.min_degree <= candidate.degree <= options.max_degree:
+        return False
+    if options.kind == "auto":
+        is_forced = options.min_degree == options.max_degree
+        return not is_forced or candidate.family not in ("conformal", "mixed", "projective")
+    return options.kind == candidate.family or (options.kind, candidate) == ("conformal", HELMERT)
 
 
 def _choose(
@@ -108,24 +124,39 @@ def _choose(
     rows = [row for candidate, row in validated.items() if _is_wanted(candidate, options)]
     if not rows:
         raise _nothing_to_fit(formulas[SHIFT].network, options)
-    vetoes, statuses, ranking = find_vetoes(rows, options), {}, {}
-    for row in rows:
-        candidate = row.formula.candidate
-        if candidate in vetoes:
-            statuses[candidate] = f"vetoed: {vetoes[candidate]}"
-        elif math.isnan(score := rule.score(row)):
-            statuses[candidate] = _UNSCORED
-        else:
-            statuses[candidate], ranking[row.formula] = OK, score
-    unscored = [formulas[each] for each, status in statuses.items() if status == _UNSCORED]
-    if not ranking and not unscored:
-        simplest, status = next(iter(statuses.items()))
+    vetoes, scores = find_vetoes(rows, options), {row.formula: rule.score(row) for row in rows}
+    allowed = sorted(
+        (formula for formula in scores if formula.candidate not in vetoes),
+        key=lambda formula: formula.candidate.terms,
+    )
+    if not allowed:
+        simplest = rows[0].formula.candidate
         raise ShiftFitError(
             f"The control cannot determine the model asked for. {simplest.name.capitalize()} is "
-            f"{status}. Add control that is spread over the whole area, or allow a simpler model."
+            f"vetoed: {vetoes[simplest]}. Add control that is spread over the whole area, or "
+            "allow a simpler model."
         )
-    chosen = rule.pick(ranking, options) if ranking else unscored[0]
+    chosen, folding = _pick_without_folds({each: scores[each] for each in allowed}, options)
+    vetoes.update({each.candidate: _FOLDS for each in folding})
+    statuses = {f.candidate: _UNSCORED if math.isnan(score) else OK for f, score in scores.items()}
+    statuses.update({candidate: f"vetoed: {veto}" for candidate, veto in vetoes.items()})
     return Selection(options, formulas, validated, statuses, chosen)
+
+
+def _pick_without_folds(ranking: Ranking, options: Options) -> tuple[Formula, list[Formula]]:
+    """The winner, and those that would have won but for a fold. If all fold, the best wins.
+
+    Only winners are searched for folds, which is far cheaper than searching every candidate.
+    """
+    folding: list[Formula] = []
+    while rest := [formula for formula in ranking if formula not in folding]:
+        scored = {each: ranking[each] for each in rest if not math.isnan(ranking[each])}
+        winner = RULES[options.criterion].pick(scored, options) if scored else rest[0]
+        hull = winner.network.hull
+        if winner.network.values == 1 or not has_folds(winner.mapping, cast(Hull, hull)):
+            return winner, folding
+        folding.append(winner)
+    return folding[0], folding[1:]
 
 
 def _nothing_to_fit(network: Network, options: Options) -> ShiftFitError:
@@ -143,11 +174,3 @@ def _nothing_to_fit(network: Network, options: Options) -> ShiftFitError:
         f"control points{held}, and the control has {counted(network.mark_count, 'point')}. "
         "Add points or allow a simpler model."
     )
-
-
-def __getattr__(name: str) -> object:  # TEMPORARY, until all import it from scores.py
-    if name != "Score":
-        raise AttributeError(name)
-    from .scores import Score
-
-    return Score

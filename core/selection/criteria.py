@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Callable
 
 from ..distributions import f_tail
+from ..estimators.candidates import HELMERT
 from ..estimators.estimate import Formula
 from ..options import Options
 from ..progress import Progress
@@ -22,6 +23,8 @@ SIGNIFICANCE = 0.05
 # The weight of the leverage in `auto`, by axes. White noise would make it 1, but misfit grows
 # faster where control is sparse. A curve's degree adds one term, which chance often favours.
 _CAUTION = {2: 2.5, 1: 3.5}
+_LUCK = 3  # Spare marks at which `auto` doubles a score.
+_KEEP_SHAPE = 0.02  # The level at which `auto` gives up Helmert.
 
 Ranking = dict[Formula, float]
 """The score of each formula that may be chosen, from the fewest terms up."""
@@ -33,10 +36,10 @@ def _sr(formula: Formula) -> float:
 
 
 def predicted_error(formula: Formula) -> float:
-    """A cautious figure for the error inside the hull: sqrt(Sr / (n - k) (1 + c h)).
+    """The score of `auto`: sqrt(Sr / (n - k) (1 + c h)) (1 + 3 / (n - k)).
 
-    h is the mean leverage inside the hull. n counts marks; the scatter of repeated observations
-    about their mark is added as it is.
+    h is the mean leverage inside the hull. The last factor allows for a variance that is small
+    by luck. n counts marks; the scatter of repeats about their mark is added as it is.
     """
     network, scatter = formula.network, 0.0
     if formula.spare_marks <= 0:
@@ -46,16 +49,22 @@ def predicted_error(formula: Formula) -> float:
         scatter = float(network.sum_of_squares(formula.residuals - means))
     leverage = formula.hull_cofactors[0] * network.total_weight / network.mark_count
     between = max(formula.sr - scatter, 0) * network.mark_count / formula.spare_marks
+    between = max(between, network.digit_variance * network.total_weight)
     between *= 1 + _CAUTION[len(network.source)] * leverage
+    between *= (1 + _LUCK / formula.spare_marks) ** 2
     return math.sqrt((scatter + between) / network.total_weight)
 
 
-def p_value(simple: Formula, rich: Formula) -> float:
-    """The F-test's probability that `rich` improves on `simple` by chance."""
+def p_value(simple: Formula, rich: Formula, noise: float = 0.0) -> float:
+    """The F-test's probability that `rich` improves on `simple` by chance.
+
+    The errors' mean square is taken to be at least `noise`.
+    """
     values, gained = rich.network.values, simple.freedom - rich.freedom
     if rich.freedom <= 0:
         return math.nan
-    f = (_sr(simple) - _sr(rich)) / gained / (_sr(rich) / rich.freedom)
+    variance = max(_sr(rich) / rich.freedom, noise * rich.network.usual_weight)
+    f = (_sr(simple) - _sr(rich)) / gained / variance
     return f_tail(f, values * gained, values * rich.freedom)
 
 
@@ -90,6 +99,18 @@ def _least_error(ranking: Ranking, options: Options) -> Formula:
     return next(f for f, error in ranking.items() if error <= least + f.network.rounding)
 
 
+def _least_error_keeping_shape(ranking: Ranking, options: Options) -> Formula:
+    """Surveyors expect a site to keep its shape, so a model that bends it must beat Helmert."""
+    best = _least_error(ranking, options)
+    if best.network.values == 1 or best.candidate.terms <= HELMERT.terms:
+        return best
+    similar = {f: error for f, error in ranking.items() if f.candidate.terms <= HELMERT.terms}
+    noise = best.network.digit_variance
+    if similar and p_value(next(reversed(similar)), best, noise) > _KEEP_SHAPE:
+        return _least_error(similar, options)
+    return best
+
+
 def _enough_gain(ranking: Ranking, options: Options) -> Formula:
     variances = {formula: _sr(formula) / formula.freedom for formula in ranking}
     enough = min(variances.values()) * (1 + options.min_gain)
@@ -117,13 +138,14 @@ class Rule:
     @property
     def ranks_by_error(self) -> bool:
         """Whether the score is an RMSE."""
-        return self.pick is _least_error
+        return self.pick in (_least_error, _least_error_keeping_shape)
 
 
 RULES = {
     "auto": Rule(
         "it has the least error to be expected inside the hull",
         lambda row: predicted_error(row.formula),
+        _least_error_keeping_shape,
     ),
     "holdout": Rule(
         "it has the least error on the points held out of the fit",

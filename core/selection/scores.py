@@ -43,11 +43,23 @@ def defined(value: float) -> float | None:
 def score_table(
     selection: Selection, corrected: Estimate | None, chosen: Estimate
 ) -> tuple[Score, ...]:
-    """A row for each candidate asked for, and one for the correction if it was tried."""
-    rows = [_formula_row(selection, candidate, chosen) for candidate in selection.statuses]
+    """A row for each candidate that is listed, and one for the correction if it was tried."""
+    rows = [_formula_row(selection, candidate, chosen) for candidate in _listed(selection)]
     if corrected:
         rows.append(_correction_row(selection, corrected, chosen))
     return tuple(rows)
+
+
+def _listed(selection: Selection) -> list[Candidate]:
+    """Of the many mixed candidates, only the best on each full degree, and any that won."""
+
+    def score(candidate: Candidate) -> float:
+        return selection.rule.score(selection.validated[candidate])
+
+    mixed = [c for c, status in selection.statuses.items() if c.family == "mixed" and status == OK]
+    best = {c.full_degree: c for c in sorted(mixed, key=score, reverse=True)}
+    kept = {*best.values(), selection.chosen.candidate}
+    return [each for each in selection.statuses if each.family != "mixed" or each in kept]
 
 
 def _formula_row(selection: Selection, candidate: Candidate, chosen: Estimate) -> Score:

@@ -6,17 +6,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..estimators.candidates import Candidate
+from ..estimators.candidates import HELMERT, Candidate
 from ..estimators.estimate import Formula
+from ..estimators.polynomials import AFFINE
+from ..estimators.projective import PROJECTIVE
 from ..estimators.similarity import Similarity
 from ..estimators.table import estimate_formulas
 from ..options import Options
 from ..wording import figure
+from .criteria import p_value
 from .validation import Validated
 
 MAX_LEVERAGE = 100
 """Past this, the model is ten times less certain somewhere in the hull than a measurement."""
 
+SPARE_MARKS = 2  # With one, too many of the candidates fit well by luck.
+_PERSPECTIVE_GAIN, _PERSPECTIVE_LEVEL = 4, 0.01  # In variance over affine, and in the F-test.
 _SAME_FACTOR = 0.01  # Two points that agree with a given scale and direction so well may have it.
 
 
@@ -25,14 +30,17 @@ def find_vetoes(rows: Sequence[Validated], options: Options) -> dict[Candidate, 
     formulas = [row.formula for row in rows]
     network, unweighted = formulas[0].network, {each.candidate: each for each in formulas}
     if network.weights is not None:
-        unweighted = estimate_formulas(replace(network, weights=None), unweighted)
-    vetoes = {}
+        unweighted = {**unweighted, **estimate_formulas(replace(network, weights=None), unweighted)}
+    vetoes, simplest = {}, min(unweighted, key=lambda candidate: candidate.terms)
     for row in rows:
         formula = row.formula
         if isinstance(formula, Similarity):
             veto = _plainly_wrong(formula, formulas)
         else:
-            veto = _weak_geometry(unweighted[formula.candidate], options) or _too_few(row, options)
+            veto = _weak_geometry(unweighted[formula.candidate], options)
+            veto = veto or _too_few(row, simplest, options)
+        if not veto and formula.candidate == PROJECTIVE:
+            veto = _no_clear_perspective(formula, formulas)
         if veto:
             vetoes[formula.candidate] = veto
     return vetoes
@@ -41,6 +49,9 @@ def find_vetoes(rows: Sequence[Validated], options: Options) -> dict[Candidate, 
 def _plainly_wrong(similarity: Similarity, formulas: Sequence[Formula]) -> str | None:
     """Keep a model that is plainly wrong from winning only because it alone can be validated."""
     network, richest = similarity.network, formulas[-1]
+    has_helmert = any(formula.candidate == HELMERT for formula in formulas)
+    if network.one_side_projected and has_helmert and similarity.candidate != HELMERT:
+        return "longitude and latitude have no scale or direction in common with the other side"
     if not isinstance(richest, Similarity):
         return "the target is mirrored, which no rotation can follow" if network.mirrored else None
     change = abs(richest.factor - similarity.factor)
@@ -62,17 +73,31 @@ def _weak_geometry(formula: Formula, options: Options) -> str | None:
         size = f"{condition:.3g}" if math.isfinite(condition) else "is infinite and"
         return f"condition number {size} exceeds {options.max_condition:g}; {cause}"
     leverage = formula.hull_cofactors[1] * network.size / network.mark_count
-    if leverage > MAX_LEVERAGE:
+    if not leverage <= MAX_LEVERAGE:
         return f"leverage {figure(leverage)} inside the hull exceeds {MAX_LEVERAGE}; {cause}"
     return None
 
 
-def _too_few(row: Validated, options: Options) -> str | None:
+def _too_few(row: Validated, simplest: Candidate, options: Options) -> str | None:
     if row.trained is not row.formula and row.trained.condition > options.max_condition:
         return f"the condition number of the training points exceeds {options.max_condition:g}"
-    # A degree that the user forces is fitted, and the findings say how thin the control is.
+    # A model that the user asks for is fitted, and the findings say how thin the control is.
     candidate = row.formula.candidate
-    is_free = options.criterion == "auto" and candidate.degree > max(1, options.min_degree)
-    if is_free and row.formula.spare_marks < candidate.terms:
-        return f"needs at least {int(2 * candidate.terms)} points, two for each term"
+    is_exempt = candidate in (simplest, AFFINE)
+    if options.criterion == "auto" and not is_exempt and row.formula.spare_marks < SPARE_MARKS:
+        return f"needs {candidate.terms + SPARE_MARKS:g} points, to have {SPARE_MARKS} to spare"
     return None
+
+
+def _no_clear_perspective(projective: Formula, formulas: Sequence[Formula]) -> str | None:
+    """On flat sheets a projective model does worse than affine, even where it fits better."""
+    affine = next((f for f in formulas if f.candidate == AFFINE), None)
+    if affine is None or shows_perspective(projective, affine):
+        return None
+    return "it does not halve the affine model's error, as it would on an oblique photograph"
+
+
+def shows_perspective(projective: Formula, affine: Formula) -> bool:
+    """Whether the projective model is clearly the better one."""
+    is_halved = _PERSPECTIVE_GAIN * projective.variance < affine.variance
+    return is_halved and p_value(affine, projective) < _PERSPECTIVE_LEVEL

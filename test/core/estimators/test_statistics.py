@@ -7,7 +7,7 @@ from scipy import stats
 
 from shiftfit.core import ErrorField, Frame, Frames, fit_surface, fit_transformation
 from shiftfit.core.distributions import f_quantile, f_tail
-from shiftfit.core.report.verdict import parameter_lines
+from shiftfit.core.report.parameters import parameter_lines
 from support.truth import (
     ORIGIN,
     bend,
@@ -79,7 +79,8 @@ def test_helmert_parameters_and_their_deviations_agree_with_statsmodels():
     one, zero = np.ones(12), np.zeros(12)
     rows = np.r_[np.c_[one, zero, x, -y], np.c_[zero, one, y, x]]
     peer = sm.OLS(target.T.ravel(), rows).fit()
-    found = fit_transformation(np.c_[x, y], target, kind="helmert").parameters
+    fit = fit_transformation(np.c_[x, y], target, kind="helmert")
+    found = fit.parameters
     factor = complex(*peer.params[2:])
     assert (found.shift_x, found.shift_y, found.shift_sd) == pytest.approx(
         (*peer.params[:2], peer.bse[0])
@@ -89,7 +90,7 @@ def test_helmert_parameters_and_their_deviations_agree_with_statsmodels():
     )
     assert found.rotation == pytest.approx(np.angle(factor, deg=True))
     assert found.rotation_sd == pytest.approx(np.degrees(peer.bse[2] / abs(factor)))
-    rotation = parameter_lines(found, "m")["Rotation"]
+    rotation = parameter_lines(fit)["Rotation"]
     assert (
         rotation.startswith("17.18") and "19.09" in rotation and rotation.endswith("gon clockwise")
     )
@@ -113,7 +114,7 @@ def test_repeating_every_observation_does_not_flatter(criterion):
 def test_rows_of_one_id_that_nearly_coincide_are_one_mark():
     source = scattered(4).repeat(10, 0) + noise((40, 2), 2)
     fit = fit_transformation(source, bend(source) + noise((40, 2)), ids=np.arange(40) // 10)
-    assert max(score.n_terms for score in fit.scores) == 3
+    assert max(score.n_terms for score in fit.scores) == 4
 
 
 def test_one_source_with_targets_far_apart_is_named_with_both_ids():
@@ -163,7 +164,7 @@ def test_scattered_fixes_of_one_target_are_one_mark():
     corners = scattered(4).repeat(10, 0)
     assert (
         max(s.n_terms for s in fit_transformation(corners + noise((40, 2), 20), corners).scores)
-        == 3
+        == 4
     )
 
 

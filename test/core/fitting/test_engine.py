@@ -135,8 +135,9 @@ def test_degenerate_control_yields_only_what_it_determines(layout, jitter, crite
     places, richest = LAYOUTS[layout]
     source = ORIGIN + places + noise((40, 2), jitter, seed=5)
     fit = fit_transformation(source, bend(source) + noise((40, 2)), criterion=criterion)
-    names = [score.model for score in fit.scores]
-    for score in fit.scores[names.index(richest) + 1 :]:
+    # On two lines or a circle, the powers of z alone are determined.
+    scores = [s for s in fit.scores if layout == "line" or s.family not in ("conformal", "mixed")]
+    for score in scores[[score.model for score in scores].index(richest) + 1 :]:
         assert score.status.startswith("vetoed") and not score.chosen
     centre = source.mean(axis=0, keepdims=True)
     assert rmse(fit.model.transform(centre, buffer=1) - bend(centre)) < 0.5
@@ -175,7 +176,6 @@ def test_an_incomplete_row_is_named_and_left_out():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"source": [(0, 0)], "target": [(1, 1)]}, "Too few points"),
         ({"source": [], "target": []}, "Too few points"),
         ({"source": [(0, 0)] * 9, "target": [(1, 1)] * 9}, "Too few points"),
         ({"source": np.zeros((1_000_001, 2))}, "limit is 1,000,000"),

@@ -28,7 +28,11 @@ def off_a_line():
         ("gaps", ring(), {}),
         ("unchecked", off_a_line(), {"kind": "polynomial"}),
         ("mirrored", (scattered(50), control()[1][:, ::-1]), {}),
-        ("folds", (scattered(50), (scattered(50) - ORIGIN - 300) ** 2), {}),
+        (
+            "folds",
+            (scattered(50), (scattered(50) - ORIGIN - 300) ** 2),
+            {"min_degree": 2, "max_degree": 2},
+        ),
         ("sigma_mismatch", control(), {"sigma": 0.001}),
         ("maybe_degrees", (scattered(50), (control()[1] - control()[1][0]) * 1e-3), {}),
     ],
