@@ -105,11 +105,15 @@ def text_of(value: Any) -> str | None:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some rows: a column for each field of the schema, the geometries and the features' ids."""
+    """Some rows: a column for each field of the schema, the geometries and the features' ids.
+
+    `originals` are GDAL's features, if the rows were read as such.
+    """
 
     columns: Sequence[Column]
     geometries: Geometries
     ids: Indices
+    originals: Sequence[Any] = ()
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -113,10 +113,11 @@ class Companions:
         except sqlite3.Error as error:
             raise RuntimeError(str(error)) from None
 
-    def write_beside(self, path: Path, suffixes: Sequence[str]) -> None:
-        """Write the .qml or .qmd files that QGIS loads with a file."""
+    def write_beside(self, path: Path) -> None:
+        """Write the .qml and .qmd files that QGIS loads with a file which cannot hold them."""
+        held = {".gpkg": (".qml", ".qmd"), ".sqlite": (".qml",)}.get(path.suffix.lower(), ())
         for suffix, text in ((".qml", self.default_style), (".qmd", self.description)):
-            if text and suffix in suffixes:
+            if text and suffix not in held:
                 path.with_suffix(suffix).write_bytes(text.encode())
 
 

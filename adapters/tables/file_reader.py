@@ -40,6 +40,9 @@ from .fields import Field
 from .gdal_rows import GdalColumn, strictly
 
 SHAPEFILE = "ESRI Shapefile"
+NATIVE = "NATIVE_DATA"
+"""The metadata item with a GeoJSON file's own members, if it was opened to keep them."""
+
 _WITH_IDS = ("GPKG", "SQLite", "OpenFileGDB", "GeoJSON")
 _DATABASES = ("GPKG", "SQLite")
 _KEPT_BYTES = 2**28  # A text file up to this size is held in memory, and not parsed twice.
@@ -65,7 +68,7 @@ class FileReader:
         self.count = int(layer.GetFeatureCount(force=False))
         self.schema = self._read_schema(frame)
         # Only a feature carries what GeoJSON has beside its properties.
-        is_native = bool(layer.GetMetadata("NATIVE_DATA"))
+        is_native = NATIVE in self.schema.metadata
         self.route = BY_COLUMN if not is_native and self._suits_arrow() else BY_FEATURE
 
     @classmethod
@@ -144,6 +147,8 @@ class FileReader:
             shape = shapes.multi(shape)  # Any of its lines or polygons may have several parts.
         domains = {f.domain: self._dataset.GetFieldDomain(f.domain) for f in fields if f.domain}
         items, layout = layer.GetMetadata() or {}, layer.GetLayerDefn()
+        if members := layer.GetMetadataItem(NATIVE, NATIVE):
+            items[NATIVE] = members
         columns = [layout.GetGeomFieldDefn(i).GetName() for i in range(layout.GetGeomFieldCount())]
         # GDAL names a geometry after the column of text that it is made from.
         texts = ("wkt", "".join(columns[:1]).removeprefix("geom_").lower())
@@ -225,11 +230,12 @@ class FileReader:
             features = list(islice(iter(self.layer.GetNextFeature, None), count))
         found = [feature.GetGeometryRef() for feature in features]
         packed = [b"" if each is None else each.ExportToIsoWkb(ogr.wkbNDR) for each in found]
-        return self._batch(
+        batch = self._batch(
             np.array([feature.GetFID() for feature in features], np.intp),
             [GdalColumn(features, i) for i in range(self.layer.GetLayerDefn().GetFieldCount())],
             Geometries.join(packed),
         )
+        return replace(batch, originals=features)
 
     def _batch(self, ids: Indices, columns: Sequence[Column], found: Geometries | None) -> Batch:
         keys = [Values(ids)] if self.schema.key else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,8 @@ from .arrow_c import IDS, TEXT, ArrowColumn, format_of, write_columns
 from .batch import Batch, Column, Schema, Values, text_of
 from .fields import Field, unused_name
 from .file_reader import SHAPEFILE
-from .formats import LOST_CRS, Format, loses_crs
-from .gdal_rows import GdalColumn, strictly, write_features
+from .formats import Format
+from .gdal_rows import strictly, write_features
 
 OUTPUT_ITEM = "SHIFTFIT_OUTPUT"
 """The metadata item that says which output a layer is, so that a rerun replaces it."""
@@ -34,26 +34,39 @@ _HARMLESS = "with respect to field width"
 
 
 class FileWriter:
-    """Creates a staged file. It is complete only after `finish`, and must always be closed."""
+    """A context manager. The file is complete, flushed and checked at the end of its block."""
 
     def __init__(self, staged: Staged, schema: Schema, feedback: Feedback | None) -> None:
         self._staged, self._schema, self._feedback = staged, schema, feedback
         self._format = Format.of(staged.place)
         self._complaint = f"Cannot write {staged.place.path}"
         self._has_warned = False
+        self._keeps_ids = schema.has_ids and self._format.own_names is not None
         # A database's column of ids stands for the field that shows them.
-        self._first = int(bool(schema.has_ids and schema.key and self._format.own_names))
+        self._first = int(self._keeps_ids and schema.key is not None)
         self._fields = [self._held(field) for field in schema.fields[self._first :]]
-        if loses_crs(staged.place, schema):
-            self._warn(LOST_CRS)
         driver = gdal.GetDriverByName(self._format.driver)
         with gdal_errors_as(self._complaint), configured(_TUNING):
             self._dataset = require_result(
                 driver.Create(str(staged.path), 0, 0, 0, gdal.GDT_Unknown)
             )
 
-    def begin(self) -> None:
-        """Create the layer and its fields."""
+    def __enter__(self) -> FileWriter:
+        try:
+            self._create_layer()
+        except BaseException:
+            self._abandon()
+            raise
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        try:
+            if kind is None:
+                self._finish()
+        finally:
+            self._abandon()
+
+    def _create_layer(self) -> None:
         schema, dataset, place = self._schema, self._dataset, self._staged.place
         with gdal_errors_as(self._complaint):
             self._layer = layer = require_result(
@@ -90,21 +103,15 @@ class FileWriter:
         self._require_geometries(batch, kept)
         given = zip(self._schema.fields[self._first :], self._fields, batch.columns[self._first :])
         columns = [self._converted(*each) for each in given]
-        is_by_feature = any(isinstance(column, GdalColumn) for column in columns)
         with self._writing():
-            if is_by_feature or not all(map(format_of, [Field(""), *self._fields])):
-                # GDAL's own GeoJSON features bring their ids, or their lack of one, with them.
-                is_native = (
-                    is_by_feature and self._schema.driver == self._format.driver == "GeoJSON"
-                )
-                ids = batch.ids if self._keeps_ids and not is_native else None
+            if batch.originals or not all(map(format_of, [Field(""), *self._fields])):
+                ids = batch.ids if self._keeps_ids else None
                 places = dict(zip(self._places, columns))
                 write_features(self._layer, places, batch.geometries.split(), ids, kept)
             else:
                 self._write_columns(batch, columns, kept)
 
-    def finish(self) -> None:
-        """Complete the file."""
+    def _finish(self) -> None:
         companions, path, driver = self._schema.companions, self._staged.path, self._format.driver
         name = self._layer.GetName()
         with self._writing():
@@ -112,25 +119,22 @@ class FileWriter:
             if self._format.own_names:
                 companions.add_styles(self._dataset, self._layer)
             require_ok(self._layer.SyncToDisk())
-            require_ok(self.close())
+            require_ok(self._close())
             if driver == "GPKG":
                 companions.add_documents(path, name)
-            else:
-                companions.write_beside(path, [".qmd"] if driver == "SQLite" else [".qmd", ".qml"])
 
-    def close(self) -> int | None:
-        """Let go of the file. Returns GDAL's error code."""
+    def _abandon(self) -> None:
+        """Close a file that has failed. The first error is the one to tell."""
+        with suppress(ShiftFitError), gdal_errors_as(self._complaint):
+            self._close()
+
+    def _close(self) -> int | None:
         dataset, self._dataset, self._layer = self._dataset, None, None
         return None if dataset is None else close_dataset(dataset)
 
-    @property
-    def _keeps_ids(self) -> bool:
-        can_hold = self._format.own_names or self._format.driver == "GeoJSON"
-        return bool(self._schema.has_ids and can_hold)
-
     def _held(self, field: Field) -> Field:
         driver = self._format.driver
-        if field.is_json and self._schema.driver == "GeoJSON" != driver:
+        if field.is_json and self._schema.driver == "GeoJSON":
             # GDAL calls a property of mixed types JSON, and QGIS would show its words as NULL.
             field = replace(field, subtype=ogr.OFSTNone)
         field = self._format.holding(field)

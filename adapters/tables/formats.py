@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -25,7 +25,6 @@ LOST_CRS = (
 )
 # A shapefile writes a number as text, with 15 decimals in 24 places, or whole in 18.
 _DBF_RANGES = {ogr.OFTReal: (1e-9, 1e22), ogr.OFTInteger64: (1, 1e18)}
-_LONG_NUMBER = re.compile(r"[\[:,]\s*-?\d{19}")  # GDAL parses JSON that it puts into GeoJSON.
 
 
 @dataclass(frozen=True)
@@ -72,11 +71,7 @@ _FORMATS = {
         types=NUMBERS,
     ),
     ".shp": Format("ESRI Shapefile", ["arcs", "mixed geometry types", "binary fields"]),
-    ".geojson": Format(
-        "GeoJSON",
-        ["arcs", "M values", "mixed dimensions", "binary fields"],
-        ["AUTODETECT_JSON_STRINGS=NO"],
-    ),
+    ".geojson": Format("GeoJSON", ["arcs", "M values", "mixed dimensions", "binary fields"]),
     ".gml": Format("GML", ["M values", "mixed dimensions", "binary fields"]),
 }
 
@@ -87,7 +82,7 @@ def read_options(destination: Destination) -> list[str]:
     From GeoJSON to GeoJSON, a feature keeps its id and further members, and dates stay as typed.
     """
     is_json = destination.staged and destination.staged.place.suffix == ".geojson"
-    return ["@NATIVE_DATA=YES", "@DATE_AS_STRING=YES"] if is_json else []
+    return ["@NATIVE_DATA=YES"] if is_json else []
 
 
 def loses_crs(place: FileLocation, schema: Schema) -> bool:
@@ -137,8 +132,8 @@ def _changed_values(suffix: str, given: Field, column: Column) -> list[Any]:
         (least, most), values = _DBF_RANGES[given.type], column.numbers()
         size = np.abs(values)
         return list(values[(size >= most) | ((size < least) & (size > 0))].tolist())
-    if suffix == ".geojson" and given.is_json:
-        return [text for text in column.values() if text and _LONG_NUMBER.search(text)]
+    if suffix == ".geojson" and given.type == ogr.OFTReal:
+        return [value for value in column.values() if value and not math.isfinite(value)]
     return []
 
 

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from qgis.core import QgsProviderRegistry
 
 from ...core.arrays import Mask
-from ...core.errors import ShiftFitError
 from ..features import VectorSource
 from ..feedback import Feedback
-from ..gdal_calls import gdal_errors_as
 from ..storage.destination import Destination
 from .batch import Batch, Reader, Schema, Writer
 from .file_reader import SHAPEFILE, FileReader
 from .file_writer import FileWriter
+from .formats import LOST_CRS, loses_crs
+from .geojson_writer import open_geojson
 from .qgis_rows import FeatureReader, MemoryWriter
 
 
@@ -65,15 +66,17 @@ def open_writer(
     destination: Destination, schema: Schema, feedback: Feedback | None
 ) -> Iterator[Writer]:
     """A new layer, which is flushed, checked and closed at the end of the block."""
-    if destination.staged is None:
-        yield (counting := _Counting(MemoryWriter(destination, schema)))
+    staged = destination.staged
+    if staged and feedback and loses_crs(staged.place, schema):
+        feedback.warn(f"{staged.place.path}: {LOST_CRS}")
+    if staged is None:
+        opened: Any = nullcontext(MemoryWriter(destination, schema))
+    elif staged.place.suffix == ".geojson":
+        opened = open_geojson(staged, schema)
     else:
-        file = FileWriter(destination.staged, schema, feedback)
-        try:
-            file.begin()
-            yield (counting := _Counting(file))
-            file.finish()
-        finally:
-            with suppress(ShiftFitError), gdal_errors_as("The first error is the one to tell"):
-                file.close()
+        opened = FileWriter(staged, schema, feedback)
+    with opened as writer:
+        yield (counting := _Counting(writer))
+    if staged:
+        schema.companions.write_beside(staged.path)
     destination.written = counting.rows

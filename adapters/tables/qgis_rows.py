@@ -41,7 +41,7 @@ from .batch import (
     types_in,
 )
 from .fields import LISTS, Field
-from .file_reader import FileReader
+from .file_reader import NATIVE, FileReader
 from .gdal_rows import value_of
 
 _PLAIN = {type(None), bool, int, float, str}
@@ -131,6 +131,7 @@ class FeatureReader:
             has_ids=stored.has_ids and (is_keyed or stored.key is None),
             key=stored.key if is_keyed else None,
             position_fields=_position_fields(source),
+            metadata={key: text for key, text in stored.metadata.items() if key != NATIVE},
             is_decoded=True,
         )
 

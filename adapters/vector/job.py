@@ -116,7 +116,7 @@ class LayerJob:
         columns, reach = self._coordinates.updated(before, moved, reach, self._transformer)
         if self.transformer.keeps_outside:
             columns.append(Values((reach > 0).astype(np.int32)))
-        return before, Batch(columns, moved, before.ids), reach
+        return before, replace(before, columns=columns, geometries=moved), reach
 
     def _tally(self, before: Batch, after: Batch, reach: Floats) -> None:
         summary, count = self._summary, self.source.count

@@ -49,11 +49,6 @@ SHAPES = {
 }
 
 
-@pytest.fixture
-def model(tmp_path):
-    return saved(exact_model(3, frames=frames()), tmp_path)
-
-
 @pytest.fixture(params=["features", "columns"])
 def move(request, tmp_path):
     """Run a layer through one of the two routes."""
