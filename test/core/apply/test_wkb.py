@@ -66,3 +66,25 @@ def test_cut_wkb_is_refused():
     for length in range(1, len(whole)):
         with pytest.raises(ShiftFitError, match="not valid WKB"):
             Geometries.join([whole[:length]]).xy()
+
+
+@given(st.lists(ENCODED, max_size=12))
+def test_single_geometries_are_wrapped_whole_in_their_multi_type(shapes):
+    kinds = {1: 4, 2: 5, 3: 6, 8: 11}
+    before = [encode(*shape) for shape in shapes]
+    for (shape, _, flag), old, new in zip(
+        shapes, before, Geometries.join(before).as_multi().split()
+    ):
+        wraps = shape is not None and shape[0] in kinds
+        header = (
+            struct.pack("<BII", 1, kinds[shape[0]] + (1000 if flag > 3000 else flag), 1)
+            if wraps
+            else b""
+        )
+        assert new == header + old
+
+
+def test_outer_rings_are_told_from_holes():
+    ring = [(0, 0, 0, 0)] * 4
+    runs = Geometries.join([encode((7, [(3, [ring] * 3), (2, ring), (3, [ring])]), "<", 0)]).runs
+    assert runs.ring.tolist() == [1, -1, -1, 0, 1]
