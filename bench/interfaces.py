@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -49,10 +50,17 @@ def _command(algorithm: str, parameters: dict[str, Any]) -> tuple[float, int]:
 
 def _control(folder: Path, count: int, ripple: float = 0) -> tuple[Path, np.ndarray, np.ndarray]:
     source, target = sites.control(count, ripple)
-    path, header = folder / f"control{count}.csv", "id,src_x,src_y,dst_x,dst_y,dz"
-    numbers = np.column_stack([np.arange(count), source, target, (target - source)[:, 0]])
-    np.savetxt(path, numbers, ["%d"] + ["%.3f"] * 5, ",", header=header, comments="")
+    path, header = folder / f"control{count}.csv", "id,src_x,src_y,dst_x,dst_y,dz,src_z,dst_z"
+    shift = (target - source)[:, 0]
+    numbers = np.column_stack([np.arange(count), source, target, shift, 0 * shift, shift])
+    np.savetxt(path, numbers, ["%d"] + ["%.3f"] * 7, ",", header=header, comments="")
     return path, source, target
+
+
+def _list(folder: Path, points: np.ndarray) -> Path:
+    path, numbers = folder / "list.csv", np.column_stack([np.arange(len(points)), points])
+    np.savetxt(path, numbers, ["%d", "%.3f", "%.3f"], ",", header="id,E,N", comments="")
+    return path
 
 
 def _jobs(folder: Path) -> Iterator[Job]:
@@ -71,6 +79,8 @@ def _jobs(folder: Path) -> Iterator[Job]:
             {**given, "VALUE_FIELD": "dz", **mapped},
             partial(core.fit_surface, source, shift),
         )
+        in_3d = np.column_stack([source, 0 * shift]), np.column_stack([target, shift])
+        yield "fitsite", count, {**given, **mapped}, partial(core.fit_site, *in_3d)
         curve = {**given, "X_FIELD": "src_x", "Y_FIELD": "dz", **fitted}
         yield "fitcurve", count, curve, partial(core.fit_curve, source[:, 0], shift)
         yield (
@@ -83,9 +93,15 @@ def _jobs(folder: Path) -> Iterator[Job]:
         points = sites.write_layer(folder / f"points{count}.gpkg", "Point", count)
         both = {"SOURCE": points, "SOURCE_ID": "no", "TARGET": points, "TARGET_ID": "no"}
         yield "matchcontrol", count, {**both, "OUTPUT": out}, None
-        parcels = sites.write_layer(folder / f"parcels{count}.gpkg", "Polygon", count, 9)
+        listed = {"FILE": _list(folder, source), "MODEL": model_path, "OUTPUT": folder / "out.csv"}
+        yield "transformlist", count, listed, partial(model.transform, source)
+        job = folder / f"job{count}"
+        job.mkdir(exist_ok=True)
+        parcels = sites.write_layer(job / "parcels.gpkg", "Polygon", count, 9)
         moving = {"INPUT": parcels, "MODEL": model_path, "OUTPUT": out}
         yield "transformvector", count, moving, partial(model.transform, np.tile(source, (9, 1)))
+        yield "transformpackage", count, {**moving, "REPORT": common["REPORT"]}, None
+        yield "transformfolder", count, {**moving, "INPUT": job, "OUTPUT": folder / "moved"}, None
     for side in (200, 3000, 9500):
         image = sites.write_raster(folder / f"image{side}.tif", sites.noise_image(side))
         yield (
@@ -115,6 +131,7 @@ def _clear(folder: Path) -> None:
     """Every run writes new files, so that none adds its layer to another's."""
     for name in ("out.gpkg", "h.gpkg", "s.gpkg"):
         (folder / name).unlink(missing_ok=True)
+    shutil.rmtree(folder / "moved", ignore_errors=True)
 
 
 def _rows(folder: Path) -> Iterator[list[object]]:
