@@ -84,3 +84,8 @@ def store_style(layer: Any, name: str) -> None:
     """Save a layer's style in its database, as the default."""
     save = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase
     save(name, "", True, "")
+
+
+def filter_of(source: Any) -> str:
+    """The filter expression of a layer parameter's value, which QGIS has from 3.32."""
+    return str(getattr(source, "filterExpression", ""))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -24,19 +25,20 @@ from qgis.core import (
 
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
+from ..core.wording import listed
 from .crs import frame_of
-from .gdal_calls import captured_messages
+from .file_location import FileLocation
+from .gdal_calls import captured_messages, require_result
 from .lasting_thread import in_lasting_thread
-from .storage.location import FileLocation
 
 
 @dataclass(frozen=True, eq=False)
 class VectorSource:
     """A vector layer as it was when the run began, with its selection, filter and unsaved edits.
 
-    `key` is the field that is the layer's sole primary key, if one is. `style` is QML text, and
-    `properties` are the layer's custom properties. `is_whole_file` says that GDAL, given only
-    `location`, reads the same features.
+    `edited` has the feature id and field of each unsaved value. `key` is the field that is the
+    layer's sole primary key, if one is. `style` is QML text, and `properties` are the layer's
+    custom properties. `is_whole_file` says that GDAL, given only `location`, reads the same.
     """
 
     name: str
@@ -52,6 +54,7 @@ class VectorSource:
     is_narrowed: bool
     is_modified: bool
     is_whole_file: bool
+    edited: frozenset[tuple[int, str]]
     key: str | None
     style: str
     metadata: QgsLayerMetadata
@@ -83,6 +86,7 @@ class VectorSource:
             is_narrowed=only is not None,
             is_modified=layer.isModified(),
             is_whole_file=only is None and _is_whole_file(layer, location),
+            edited=_edited(layer),
             key=layer.fields().at(keys[0]).name() if len(keys) == 1 else None,
             style=style.xmlData(),
             metadata=QgsLayerMetadata(layer.metadata()),
@@ -131,6 +135,16 @@ def _count(layer: QgsVectorLayer, only: QgsFeatureRequest) -> int:
         len(only.filterFids()) if only.filterType() == kinds.FilterFids else layer.featureCount()
     )
     return int(count if only.limit() < 0 else min(count, only.limit()))
+
+
+def _edited(layer: QgsVectorLayer) -> frozenset[tuple[int, str]]:
+    changes = (
+        layer.editBuffer().changedAttributeValues()
+        if layer.isEditable() and layer.editBuffer()
+        else {}
+    )
+    names = layer.fields().names()
+    return frozenset((key, names[index]) for key, values in changes.items() for index in values)
 
 
 def _is_whole_file(layer: QgsVectorLayer, location: FileLocation | None) -> bool:
@@ -190,3 +204,25 @@ def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:
     if failures:
         raise ShiftFitError(f"The input cannot be read whole: {failures[0]} Repair or restore it.")
     return batch
+
+
+def require_one_layer(name: str, text: str, layer: Any, is_raster: bool) -> None:
+    """Refuse a plain path to a file or folder of several layers, of which QGIS takes the first."""
+    if "|" in text or not os.path.exists(text):  # noqa: PTH110 (Path raises on a long source)
+        return
+    has_one = layer is not None and (is_raster or layer.dataProvider().subLayerCount() <= 1)
+    if has_one and not (is_raster and layer.subLayers()):
+        return
+    with suppress(RuntimeError), captured_messages(gdal.CE_Failure):
+        dataset = require_result(gdal.OpenEx(text, gdal.OF_RASTER if is_raster else gdal.OF_VECTOR))
+        if is_raster:
+            names = [source for source, _ in dataset.GetSubDatasets()]
+        else:
+            names = [dataset.GetLayer(i).GetName() for i in range(dataset.GetLayerCount())]
+        names = [own for own in names if own != "layer_styles"]
+        if len(names) > 1:
+            example = names[0] if is_raster else f"{text}|layername={names[0]}"
+            raise ShiftFitError(
+                f"{name} ({text}) holds {len(names):,} layers: {listed(names)}. Name one, as in "
+                f"\"{example}\". 'Transform GeoPackage' and 'Transform folder' move all at once."
+            )

@@ -20,11 +20,16 @@ _Result = TypeVar("_Result")
 _NAME = "ShiftFit CRSs"
 
 
-def in_lasting_thread(function: Callable[..., _Result], *arguments: Any) -> _Result:
-    """Call a function in a thread that lasts as long as QGIS, and wait for its result."""
+def is_lasting_thread() -> bool:
+    """Whether this thread lasts as long as QGIS."""
     application = QCoreApplication.instance()
     is_main = application is None or QThread.currentThread() is application.thread()
-    if is_main or threading.current_thread().name == _NAME:
+    return is_main or threading.current_thread().name == _NAME
+
+
+def in_lasting_thread(function: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Call a function in a thread that lasts as long as QGIS, and wait for its result."""
+    if is_lasting_thread():
         return function(*arguments)
     result: Future[_Result] = Future()
     _calls().put((result, function, arguments))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsApplication, QgsProcessingParameterFolderDestination
+from qgis.core import QgsApplication
 
 from ..core.errors import ShiftFitError
 from .framework import parameters as p
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class InstallSamples(Algorithm):
-    """Copies the made-up sample data and two example models to a folder.
+    """Copies the made-up sample data and example models to a folder.
 
     The tutorial uses these files. The models are also added to the toolbox, under Models, from the
     next start of QGIS. No file that you have changed is overwritten.
@@ -32,24 +32,29 @@ class InstallSamples(Algorithm):
     EXAMPLE = "OUTPUT=samples"
 
     def definitions(self) -> Iterator[Definition]:
-        yield p.helped(
-            QgsProcessingParameterFolderDestination("OUTPUT", "Folder"), "Made if it is missing."
-        )
+        yield p.folder_to_write("OUTPUT", "Folder", "Made if it is missing.")
 
     def execute(self, run: Run) -> Results:
-        folder = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT", run.context))
-        samples = sorted((ROOT / "samples").iterdir())
-        for sample in samples:
-            copy = folder / sample.name
-            if copy.exists() and not filecmp.cmp(sample, copy, shallow=False):
+        from ..core.files import staged
+
+        folder, samples = run.outputs.required("OUTPUT"), ROOT / "samples"
+        for sample in sorted(filter(Path.is_file, samples.rglob("*"))):
+            name = sample.relative_to(samples)
+            copy = folder.place.path / name
+            if not copy.exists():
+                (folder.path / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(sample, folder.path / name)
+            elif not filecmp.cmp(sample, copy, shallow=False):
                 raise ShiftFitError(
                     f"{copy} exists and differs from the sample. Choose another folder."
                 )
         toolbox = Path(QgsApplication.qgisSettingsDirPath(), "processing", "models")
-        for target, pattern in ((folder, "*"), (toolbox, "*.model3")):
-            target.mkdir(parents=True, exist_ok=True)
-            for sample in samples:
-                if sample.match(pattern) and not (target / sample.name).exists():
-                    shutil.copyfile(sample, target / sample.name)
-        run.feedback.info(f"The samples are in {folder}, and the models also in {toolbox}.")
-        return {"OUTPUT": str(folder)}
+        toolbox.mkdir(parents=True, exist_ok=True)
+        for model in samples.glob("*.model3"):
+            if not (toolbox / model.name).exists():
+                with staged(toolbox / model.name) as aside:
+                    shutil.copyfile(model, aside)
+        run.feedback.info(
+            f"The samples are in {folder.place.path}, and the models also in {toolbox}."
+        )
+        return {}

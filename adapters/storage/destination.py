@@ -16,7 +16,8 @@ from qgis.core import (
 
 from ...core.control.frame import Frame
 from ..crs import crs_of
-from .location import SIGNATURE, FileLocation, Staged
+from ..file_location import FileLocation
+from .location import SIGNATURE, Staged
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Destination:
     layer: QgsVectorLayer | None = None
     style: Callable[[QgsMapLayer], None] | None = None
     written: int | None = None
+    is_temporary: bool = False
 
     @classmethod
     def of_file(
@@ -48,6 +50,11 @@ class Destination:
         if self.is_memory:
             path = Path(QgsProcessingUtils.generateTempFilename(f"{self.name.lower()}.gpkg"))
             self.staged, self.is_memory = self.of_file(path).staged, False
+
+    def prefer_file(self) -> None:
+        """Turn a temporary output, for which the user chose no memory layer, into a GeoPackage."""
+        if self.is_temporary:
+            self.allow_mixed_geometry()
 
     def new_layer(self, fields: QgsFields, geometry_type: Any, frame: Frame) -> QgsVectorLayer:
         """The empty memory layer to fill, for a destination that is no file."""

@@ -14,12 +14,16 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
     QgsProcessingParameterDefinition,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.errors import ShiftFitError
+from .parameters import plain_file
+from .requirements import require_libraries
 
 if TYPE_CHECKING:
+    from .outputs import Outputs
     from .run import Run
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -39,7 +43,12 @@ class Algorithm(QgsProcessingAlgorithm):
     TAGS: ClassVar[str]
     EXAMPLE: ClassVar[str]
 
-    _finished: Run | None = None
+    READS_ITSELF: ClassVar[tuple[str, ...]] = ()
+    """The extensions of files that, given as a path, QGIS need not open. See `Run.plain_file`."""
+
+    _run: Run | None = None
+    _refusal: Exception | None = None
+    _finished: Outputs | None = None
 
     def definitions(self) -> Iterable[Definition]:
         """The parameters and outputs, in the dialog's order."""
@@ -48,6 +57,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def execute(self, run: Run) -> Results:
         """Do the job. Outputs are staged, and appear only if this returns."""
         raise NotImplementedError
+
+    def temporary_extension(self, run: Run, name: str) -> str | None:
+        """The extension of a temporary file, where it depends on other parameters."""
+        return None
 
     def createInstance(self) -> Algorithm:
         return type(self)()
@@ -93,32 +106,58 @@ class Algorithm(QgsProcessingAlgorithm):
             elif isinstance(definition, QgsProcessingParameterDefinition):
                 self.addParameter(definition)
 
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """QGIS would open each layer to check it, so an empty one stands in for a plain file."""
+        stand_ins = {
+            definition.name(): QgsVectorLayer("Point?crs=EPSG:4326", "", "memory")
+            for definition in self.parameterDefinitions()
+            if plain_file(definition, parameters.get(definition.name()), self.READS_ITSELF, context)
+        }
+        return super().checkParameterValues({**parameters, **stand_ins}, context)
+
+    def prepareAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> bool:
+        """Take snapshots of the inputs, in the thread that owns them."""
+        try:
+            require_libraries()
+            from .run import Run
+
+            self._run, self._refusal = Run(self, parameters, context), None
+        except (ShiftFitError, OSError) as error:
+            self._refusal = error  # QGIS would not pass on the message of an error raised here.
+        return True
+
     def processAlgorithm(
         self,
         parameters: dict[str, Any],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> Results:
-        from .run import Run
-
-        run = Run(self, parameters, context, feedback or QgsProcessingFeedback())
+        if self._run is None and self._refusal is None:
+            self.prepareAlgorithm(parameters, context, feedback)
+        run, self._run = self._run, None
         try:
-            with run.outputs:
+            if run is None:
+                raise self._refusal or ShiftFitError("The run was not prepared.")
+            with run.working(context, feedback or QgsProcessingFeedback()):
                 results = self.execute(run)
-                run.feedback.progress(1)
         except ShiftFitError as error:
             raise QgsProcessingException(str(error)) from None
         except OSError as error:
             raise QgsProcessingException(f"{error}. Check the path and the free space.") from None
-        self._finished = run
+        self._finished = run.outputs
         return {**results, **run.outputs.results}
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
-        run, self._finished = self._finished, None
-        if run:
-            from ...adapters.layers.loading import present
-
-            present(run.outputs.results, run.outputs.styles, run.outputs.group, context)
+        outputs, self._finished = self._finished, None
+        if outputs:
+            outputs.show(context)
         return {}

@@ -2,282 +2,231 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable
+from typing import Any
 
 from qgis.core import (
-    QgsFields,
-    QgsMapLayer,
-    QgsProcessing,
+    QgsFeatureSink,
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
-    QgsProperty,
-    QgsWkbTypes,
+    QgsVectorLayer,
 )
 
-from ...adapters.crs import crs_of
+from ...adapters.features import take
+from ...adapters.feedback import Feedback
+from ...adapters.file_location import FileLocation
+from ...adapters.lasting_thread import in_lasting_thread, is_lasting_thread
+from ...adapters.layers.loading import Style, present
+from ...adapters.storage.containers import STYLES, tables_of
 from ...adapters.storage.destination import Destination
-from ...adapters.storage.file_sinks import sink_class
-from ...adapters.storage.location import (
-    SIGNATURE,
-    FileLocation,
-    Staged,
-    is_same_table,
-    require_apart,
-)
-from ...adapters.storage.sinks import ProviderSink, Sink
-from ...core.control.frame import Frame
+from ...adapters.storage.loaded import reload_layers
+from ...adapters.storage.location import Staged, require_apart
+from ...adapters.storage.read_back import read_back_layer, read_back_raster
+from ...adapters.storage.staging import Staging, require_no_layer_lost
 from ...core.errors import ShiftFitError
-from .protected_inputs import input_places
+from .inputs import Inputs, build_crs_of
+from .output_plan import FOLDER, LAYER, RASTER, Plan
+from .parameters import offer_model
+from .protected_inputs import is_model_step
 
-if TYPE_CHECKING:
-    from .run import Run
-
-Style = Callable[[QgsMapLayer], None]
+_BATCH = 5000
 
 
 class Outputs:
-    """A context manager. `results` holds the finished outputs by parameter name."""
+    """`results` holds the finished outputs, and `styles` how they look, by parameter name.
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    `group` is the title under which the loaded layers are gathered, if they are.
+    """
+
+    def __init__(
+        self, inputs: Inputs, plans: list[Plan], context: QgsProcessingContext, feedback: Feedback
+    ) -> None:
+        self._algorithm, self._parameters = inputs.algorithm, inputs.parameters
+        self._protected = inputs.protected
+        self._plans = {plan.name: plan for plan in plans}
+        self._context, self._feedback = context, feedback
+        self._staging = Staging()
         self._files: dict[str, Staged] = {}
-        self._providers: dict[str, str] = {}
-        self._sinks: dict[str, Sink] = {}
-        self._destinations: dict[str, Destination] = {}
-        self.group: str | None = None
+        self._layers: dict[str, Destination] = {}
+        self._old: Any = inputs  # OLD
+        self._sinks: dict[str, Any] = {}  # OLD
         self.results: dict[str, str] = {}
         self.styles: dict[str, Style] = {}
-
-    def __enter__(self) -> None:
-        try:
-            for name, place in self._plan().items():
-                self._stage(name, place)
-        except BaseException:
-            self._discard()
-            raise
-
-    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        try:
-            if kind is None:
-                self._commit()
-        finally:
-            self._discard()
-
-    def destination(self, name: str) -> Destination | None:
-        """Where to write a layer, if it is wanted."""
-        if self.wanted(name) and name not in self._destinations:
-            is_memory = self._providers.get(name, "").startswith("memory:")
-            self._destinations[name] = Destination(name, self._files.get(name), is_memory)
-        return self._destinations.get(name)
+        self.group: str | None = None
 
     def wanted(self, name: str) -> bool:
         """Whether the user asked for an output."""
-        return name in self._files or name in self._providers
+        return name in self._plans
+
+    def destination(self, name: str) -> Destination | None:
+        """Where to write a layer, if it is wanted."""
+        return self._layers.get(name)
 
     def staged(self, name: str) -> Staged | None:
-        """The file that an output goes to, if it goes to one."""
+        """The file or folder that an output goes to, if it goes to one."""
         return self._files.get(name)
+
+    def required(self, name: str) -> Staged:
+        """The file or folder of an output that is not optional."""
+        if name not in self._files:
+            raise ShiftFitError(f"{name} is not given. Choose where to write it.")
+        return self._files[name]
 
     def file(self, name: str) -> Path | None:
         """Where to write an optional file, if it is wanted."""
         return self.path(name) if name in self._files else None
 
     def path(self, name: str) -> Path:
-        """Where to write a required file."""
-        return self._files[name].path
-
-    def sink(
-        self,
-        name: str,
-        fields: QgsFields,
-        geometry: Any,
-        frame: Frame,
-        style: Style | None = None,
-        **file_options: Any,
-    ) -> Sink:
-        """Open a wanted layer output."""
-        if style:
-            self.styles[name] = style
-        if geometry == QgsWkbTypes.Type.Unknown and self._providers.get(name, "")[:7] == "memory:":
-            # A memory layer cannot mix points, lines and polygons.
-            path = Path(QgsProcessingUtils.generateTempFilename(f"{name.lower()}.gpkg"))
-            self._stage(name, FileLocation(path, path.stem))
-        staged = self._files.get(name)
-        if staged:
-            sink: Sink = sink_class(staged)(
-                self._run, staged, fields, geometry, frame, **file_options
-            )
-        else:
-            sink = ProviderSink(self._run, name, fields, geometry, crs_of(frame))
-        self._sinks[name] = sink
-        return sink
+        """Where to write a required file, or the empty folder to fill."""
+        return self.required(name).path
 
     def protect(self, what: str, path: Path) -> None:
         """Refuse outputs that would overwrite a file which the input turns out to need."""
+        self._protected = [*self._protected, (what, FileLocation(path))]
         for name, staged in self._files.items():
             require_apart(name, staged.place, what, FileLocation(path))
 
-    def _stage(self, name: str, place: FileLocation) -> None:
-        path = _scratch_folder(name, place) / place.path.name
-        self._files[name] = Staged(path, place, self._signature(name))
+    def sink(
+        self, name: str, fields: Any, geometry: Any, frame: Any, style: Any = None, **options: Any
+    ) -> Any:
+        """OLD: until the adapters have moved to `destination`."""
+        from ...adapters.crs import crs_of
+        from ...adapters.storage.file_sinks import sink_class
+        from ...adapters.storage.sinks import ProviderSink
 
-    def _signature(self, name: str) -> str:
-        return f"{SIGNATURE}: {self._run.algorithm.name()} {name}"
+        destination = self._layers[name]
+        destination.style = style
+        if geometry == 0:
+            destination.allow_mixed_geometry()
+        if staged := destination.staged:
+            sink: Any = sink_class(staged)(self._old, staged, fields, geometry, frame, **options)
+        else:
+            sink = ProviderSink(self._old, name, fields, geometry, crs_of(frame))
+        self._sinks[name] = sink
+        return sink
 
-    def _require_other_table(self, name: str, destination: str) -> None:
-        run = self._run
-        for definition in run.algorithm.parameterDefinitions():
-            layer = run.layer(definition.name()) if definition.type() == "source" else None
-            if layer is not None and is_same_table(destination, layer.source()):
-                raise ShiftFitError(
-                    f"The output {name} would overwrite the table of {definition.name()}. Choose "
-                    "another table."
+    def stage(self) -> None:
+        """Test every destination, and make room beside it."""
+        for name, plan in self._plans.items():
+            if plan.place:
+                staged = self._stage(plan, plan.place)
+                for other_name, other in self._files.items():
+                    require_apart(name, staged.place, f"the output {other_name}", other.place)
+                self._files[name] = staged
+            if plan.kind == LAYER:
+                self._layers[name] = Destination(
+                    name, self.staged(name), plan.is_memory, is_temporary=plan.is_temporary
                 )
 
-    def _plan(self) -> dict[str, FileLocation]:
-        """Settle where each file goes, and refuse what would destroy data."""
-        run = self._run
-        asked = {
-            definition.name(): place
-            for definition in run.algorithm.destinationParameterDefinitions()
-            if (place := self._destination(definition))
-        }
-        inputs = input_places(run)
-        planned: dict[str, FileLocation] = {}
-        for name, place in asked.items():
-            for what, source in inputs:
-                require_apart(name, place, what, source)
-            planned[name] = place
-            if run.algorithm.parameterDefinition(name).type() == "sink":
-                shared = sum(other.holds(place.path) for other in asked.values()) > 1
-                planned[name] = replace(
-                    place,
-                    layer=place.layer or _layer_name(name, place, shared, self._signature(name)),
-                )
-            elif place.tables():
-                raise ShiftFitError(
-                    f"{name} would replace the layers of {place.path}. Choose a new file."
-                )
-            for other in list(planned)[:-1]:
-                require_apart(name, planned[name], f"the output {other}", planned[other])
-        return planned
-
-    def _destination(self, definition: Any) -> FileLocation | None:
-        run, name = self._run, definition.name()
-        value = run.parameters.get(name)
-        if not run.is_given(name):
-            # A later step of a Processing model may need the model file, asked for or not.
-            if definition.flags() & definition.Flag.FlagOptional and name != "MODEL":
-                return None
-            value = QgsProcessing.TEMPORARY_OUTPUT
-        appends = isinstance(value, QgsProcessingOutputLayerDefinition) and value.useRemapping()
-        if isinstance(value, QgsProcessingOutputLayerDefinition):
-            value = value.sink
-        if isinstance(value, QgsProperty):
-            value = value.valueAsString(run.context.expressionContext())[0]
-        if not value or definition.type() == "folderDestination":
-            return None
-        if value == QgsProcessing.TEMPORARY_OUTPUT:
-            value = (
-                "memory:"
-                if definition.type() == "sink"
-                else definition.generateTemporaryDestination()
-            )
-        place = None if appends else FileLocation.parse(str(value))
-        if place is None and definition.type() != "sink":
-            raise ShiftFitError(f"{name} must be a file, and '{value}' is none. Give a path.")
-        if place is None:
-            self._require_other_table(name, str(value))
-            self._providers[name] = str(value)
-        elif place.suffix == ".shp" != place.path.suffix:
-            raise ShiftFitError(f"GDAL cannot write {place.path}. Write .shp in lower case.")
-        elif not place.suffix and definition.type() != "fileDestination":
-            return replace(place, path=Path(f"{place.path}.{definition.defaultFileExtension()}"))
-        return place
-
-    def _commit(self) -> None:
-        for name, destination in self._destinations.items():
-            if destination.style:
-                self.styles[name] = destination.style
-            if destination.is_memory and destination.layer is not None:
-                self._run.context.temporaryLayerStore().addMapLayer(destination.layer)
-                self.results[name] = destination.layer.id()
-                self._load_later(name)
-            elif (layer := destination.layer) is not None:
-                sink = ProviderSink(self._run, name, layer.fields(), layer.wkbType(), layer.crs())
-                sink.add(list(layer.getFeatures()))
-                self._sinks[name] = sink
-            elif destination.staged and name not in self._files:
-                self.results[name] = str(destination.staged.path)
-                self._load_later(name)
-        for name, sink in self._sinks.items():
+    def commit(self) -> None:
+        """Read back what was written, and put it all in place."""
+        for name, sink in self._sinks.items():  # OLD
             if identifier := sink.finish():
                 self.results[name] = identifier
-        for staged in self._files.values():
-            if not staged.path.exists():
-                raise ShiftFitError(f"{staged.place.path} was not written. Choose another format.")
+        self._read_back()
+        with self._staging.placed():
+            for name, destination in self._layers.items():
+                if destination.layer is not None and not destination.is_memory:
+                    self.results[name] = self._copy_to_provider(name, destination.layer)
+        for note in self._staging.notes:
+            self._feedback.info(note)
         for name, staged in self._files.items():
-            place = staged.place
-            crowded = (
-                place.receive(staged.path, staged.signature)
-                or (place.layer or place.path.stem) != place.path.stem
-            )
-            suffix = f"|layername={place.layer}" if crowded and place.is_container else ""
-            self.results[name] = f"{place.path}{suffix}"
-            self._load_later(name)
+            self._announce(name, self._source(staged))
+        for name, destination in self._layers.items():
+            if name not in self.results and (layer := _temporary_layer(destination)) is not None:
+                self._context.temporaryLayerStore().addMapLayer(layer)
+                self._announce(name, layer.id())
+            if destination.style:
+                self.styles[name] = destination.style
 
-    def _load_later(self, name: str) -> None:
-        run, value = self._run, self._run.parameters.get(name)
-        if isinstance(value, QgsProcessingOutputLayerDefinition) and value.destinationProject:
-            definition, hints = (
-                run.algorithm.parameterDefinition(name),
-                QgsProcessingUtils.LayerHint,
-            )
-            hint = {"sink": hints.Vector, "rasterDestination": hints.Raster}.get(definition.type())
-            if hint is not None:
-                title = value.destinationName or definition.description()
-                details = QgsProcessingContext.LayerDetails(
-                    title, value.destinationProject, name, hint
-                )
-                run.context.addLayerToLoadOnCompletion(self.results[name], details)
-
-    def _discard(self) -> None:
-        for sink in self._sinks.values():
+    def discard(self) -> None:
+        """Remove what is still aside."""
+        for sink in self._sinks.values():  # OLD
             sink.close()
-        for staged in self._files.values():
-            shutil.rmtree(staged.path.parent, ignore_errors=True)
+        self._staging.close()
+
+    def show(self, context: QgsProcessingContext) -> None:
+        """Style the results, and have the layers and dialogs of this session take them up."""
+        if "MODEL" in self.results:
+            offer_model(self.results["MODEL"])
+        in_lasting_thread(present, self.results, self.styles, self.group, context)
+        reload_layers(self._staging.changed)
+
+    def _stage(self, plan: Plan, place: FileLocation) -> Staged:
+        if plan.kind == FOLDER:
+            return self._staging.add_folder(place.path)
+        if plan.kind == LAYER and not place.is_container:
+            place = replace(place, layer=place.layer or place.path.stem)
+        staged = self._staging.add_file(place, plan.signature, plan.namer)
+        if plan.kind != LAYER:
+            # Only a whole GeoPackage, which has the tables of the input, may replace one.
+            is_package = (
+                "*.gpkg" in self._algorithm.parameterDefinition(plan.name).createFileFilter()
+            )
+            sources = [
+                each.path for _, each in self._protected if is_package and plan.kind != RASTER
+            ]
+            require_no_layer_lost(place.path, *sources)
+        return staged
+
+    def _read_back(self) -> None:
+        self._staging.require_written()
+        self._staging.require_apart_from(self._protected)
+        for destination in self._layers.values():
+            if destination.staged:
+                read_back_layer(destination.staged, destination.written)
+        for name, staged in self._files.items():
+            if self._plans[name].kind == RASTER:
+                read_back_raster(staged)
+
+    def _copy_to_provider(self, name: str, layer: QgsVectorLayer) -> str:
+        """Copy a layer to a database, or append it to a layer."""
+        sink, identifier = self._algorithm.parameterAsSink(
+            self._parameters, name, self._context, layer.fields(), layer.wkbType(), layer.crs()
+        )
+        features, is_written = layer.getFeatures(), True
+        while is_written and (batch := take(features, _BATCH)):
+            outcome = sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert)
+            is_written = outcome[0] if isinstance(outcome, tuple) else outcome
+        features.close()
+        if not (is_written and sink.flushBuffer()):
+            raise ShiftFitError(f"Cannot write {name}: {sink.lastError()} Try a GeoPackage.")
+        return str(identifier)
+
+    def _source(self, staged: Staged) -> str:
+        """A file's path, with the layer's name unless the path alone means that layer."""
+        path, layer = staged.place.path, self._staging.layers.get(staged.path)
+        if layer and (layer != path.stem or tables_of(path).keys() - {layer.lower(), STYLES}):
+            return FileLocation(path, layer).uri
+        return str(path)
+
+    def _announce(self, name: str, result: str) -> None:
+        """Record a result, and have QGIS load it if the user asked for that."""
+        self.results[name], value, hints = (
+            result,
+            self._parameters.get(name),
+            QgsProcessingUtils.LayerHint,
+        )
+        hint = {LAYER: hints.Vector, RASTER: hints.Raster}.get(self._plans[name].kind)
+        if hint is None:
+            return
+        if name in self._files and is_model_step(self._context) and not is_lasting_thread():
+            build_crs_of(result)  # The model opens it in its task, for the next step.
+        if isinstance(value, QgsProcessingOutputLayerDefinition) and value.destinationProject:
+            title = value.destinationName or self._algorithm.parameterDefinition(name).description()
+            details = QgsProcessingContext.LayerDetails(title, value.destinationProject, name, hint)
+            self._context.addLayerToLoadOnCompletion(result, details)
 
 
-def _layer_name(name: str, place: FileLocation, shared: bool, signature: str) -> str:
-    """The file's own name, unless that would replace a layer that the user did not mean."""
-    tables = place.tables()
-    tables.pop("layer_styles", None)
-    layer = name.lower() if shared else place.path.stem
-    # To name a file of one layer is to mean that layer, unless it is another output of ours.
-    if (
-        not shared
-        and list(tables) == [layer.lower()]
-        and not tables[layer.lower()].startswith(SIGNATURE)
-    ):
-        return layer
-    while tables.get(layer.lower(), signature) != signature:
-        layer = f"{layer}_{name.lower()}"
-    return layer
-
-
-def _scratch_folder(name: str, place: FileLocation) -> Path:
-    """A folder beside the destination, from which moving a file cannot fail half way."""
-    try:
-        if place.path.is_dir():
-            raise IsADirectoryError(0, "it is a folder")
-        return Path(tempfile.mkdtemp(prefix=".shiftfit-", dir=place.path.parent))
-    except OSError as error:
-        raise ShiftFitError(
-            f"Cannot write {name} to {place.path}: {error.strerror}. Choose a file in a folder "
-            "that exists and that you may write to."
-        ) from error
+def _temporary_layer(destination: Destination) -> QgsVectorLayer | None:
+    """A memory layer, or the layer of the temporary file that was written in its place."""
+    if destination.staged is None:
+        return destination.layer
+    source = str(destination.staged.path)
+    if not is_lasting_thread():
+        build_crs_of(source)
+    options = QgsVectorLayer.LayerOptions()
+    options.skipCrsValidation = True
+    return QgsVectorLayer(source, destination.name, "ogr", options)

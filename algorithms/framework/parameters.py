@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
     QgsProcessing,
+    QgsProcessingContext,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterEnum,
@@ -19,6 +21,7 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterString,
+    QgsProcessingUtils,
 )
 from qgis.core import QgsProcessingParameterDefinition as Parameter
 
@@ -27,6 +30,8 @@ POINTS = QgsProcessing.SourceType.TypeVectorPoint
 POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
 GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
 MODEL_FILES = "ShiftFit models (*.json)"
+
+_last_fitted: list[str] = []
 
 
 def helped(parameter: Parameter, help_text: str) -> Parameter:
@@ -45,6 +50,18 @@ def advanced(*parameters: Parameter) -> tuple[Parameter, ...]:
 def layer(name: str, label: str, help_text: str, kind: Any = TABLE) -> Parameter:
     """A vector layer or table."""
     return helped(QgsProcessingParameterFeatureSource(name, label, [kind]), help_text)
+
+
+def plain_file(
+    parameter: Parameter, value: Any, suffixes: Sequence[str], context: QgsProcessingContext
+) -> Path | None:
+    """The file with one of some extensions that a layer's value names, unless it is loaded."""
+    if parameter.type() != "source" or not isinstance(value, str):
+        return None
+    if Path(value).suffix.lower() not in suffixes or not Path(value).is_file():
+        return None
+    is_loaded = QgsProcessingUtils.mapLayerFromString(value, context, False) is not None
+    return None if is_loaded else Path(value)
 
 
 def field(
@@ -115,8 +132,16 @@ def folder(name: str, label: str, help_text: str) -> Parameter:
 
 
 def model() -> Parameter:
-    """The model to use."""
-    return file("MODEL", "Model file", "The model file that a fit wrote.", files=MODEL_FILES)
+    """The model to use. A dialog offers the last one fitted; a script must always name one."""
+    parameter = file("MODEL", "Model file", "The model file that a fit wrote.", files=MODEL_FILES)
+    if _last_fitted and Path(_last_fitted[0]).is_file():
+        parameter.setGuiDefaultValueOverride(_last_fitted[0])
+    return parameter
+
+
+def offer_model(path: str) -> None:
+    """Have the dialogs of this session offer a model that was just fitted."""
+    _last_fitted[:] = [path]
 
 
 def sink(

@@ -2,7 +2,7 @@ import pytest
 from qgis.core import QgsFeatureRequest
 
 from shiftfit.adapters.features import VectorSource
-from shiftfit.adapters.storage.location import FileLocation
+from shiftfit.adapters.file_location import FileLocation
 from support.layers import memory_layer, save
 
 
