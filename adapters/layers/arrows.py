@@ -136,7 +136,7 @@ def _labels(column: str, worst: float | None, has_heights: bool) -> str:
     """The id of every point or, from the size `worst` on, of those that need a look."""
     text = '"id"'
     if has_heights:
-        text += " || coalesce('\\nz ' || format_number(\"res_z\", 3), '')"
+        text += " || coalesce('\\nz ' || format_number(round(\"res_z\", 3) + 0, 3), '')"
         text += " || if(\"role_z\" = 'excluded', ' (excluded)', '')"
     if worst is None:
         return text

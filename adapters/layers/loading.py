@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Callable
 
+from qgis import utils
 from qgis.core import (
     QgsLayerTreeGroup,
     QgsMapLayer,
@@ -13,9 +14,10 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QModelIndex
 
 from ..compat import store_style
-from ..storage.location import FileLocation
+from ..file_location import FileLocation
 
 Style = Callable[[QgsMapLayer], None]
 
@@ -66,6 +68,9 @@ class FitGroup:
         # A rerun to the same files takes the layers out of the earlier fit's group.
         if former.customProperty(_IS_FIT) and not former.children():
             former.parent().removeChildNode(former)
+        if utils.iface:
+            # QGIS loads the next layers beside the current one, which may now be in a hidden group.
+            utils.iface.layerTreeView().setCurrentIndex(QModelIndex())
 
     def _create(self, place: Any, root: QgsLayerTreeGroup) -> QgsLayerTreeGroup:
         """Hide the earlier fits, and make the group where QGIS put the layer, but inside none."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import accumulate
 from typing import Any
 
 from ..accuracy.check import Check
@@ -21,6 +22,7 @@ from .shown import Result, parts_of
 from .verdict import check_verdict, finding_lines, verdict
 
 _MOST_BLUNDERS = 5000
+_PAGE_ONE_CHARACTERS = 1900  # So much verdict and findings leaves room on A4 for the signature.
 
 
 def fit_report(
@@ -92,14 +94,17 @@ def check_report(
 def _render(
     template: str, result: Result, provenance: Mapping[str, str] | None, **more: Any
 ) -> str:
-    model, parts = result.model, parts_of(result).items()
+    model, parts, findings = result.model, parts_of(result).items(), finding_lines(result)
+    room = _PAGE_ONE_CHARACTERS - sum(map(len, more["verdict"].values()))
+    on_page_one = sum(total <= room for total in accumulate(map(len, findings)))
     return render(
         template,
         model=model,
         kind="site" if model.heights else model.kind,
         formulas={suffix: formula(part.model) for suffix, part in parts},
         trail={"Model checksum": model.checksum, **_frames(model), **(provenance or {})},
-        findings=finding_lines(result),
+        findings=findings[:on_page_one],
+        further_findings=findings[on_page_one:],
         maps=[plot for suffix, part in parts for plot in residual_charts(part, suffix)],
         **more,
     )

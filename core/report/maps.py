@@ -136,7 +136,7 @@ def error_map(field: ErrorField, suffix: str) -> Plot:
     """The map of the expected error, in classes."""
     model = field.model
     hull, unit = cast(Hull, model.hull), model.frames.error_unit
-    caption = f"RMSE{suffix}; 95% of errors are under {field.bound_factor:.1f} times this"
+    caption = f"Expected RMSE{suffix}"
     plot = _map(model, caption, hull.vertices)
     corners = np.array([[axis.low, axis.high] for axis in (plot.x, plot.y)])
     (left, right), (bottom, top) = plot.place(*corners)
@@ -156,6 +156,7 @@ def error_map(field: ErrorField, suffix: str) -> Plot:
         for number in range(classes.max() + 1):
             plot.markers(f"class{number}", plot.place(*centres[:, classes == number]), cell)
             plot.legend.append((f"class{number}", f"to {figure(limits[number + 1], unit)}"))
+    plot.legend.append(("", f"95% of errors are under {field.bound_factor:.1f} times this"))
     plot.line("hull", plot.place(*hull.vertices), closed=True)
     control = model.control.source[:, model.control.rows(Role.control)]
     if control.shape[1] <= _MOST_DRAWN:

@@ -117,7 +117,11 @@ def _finest_decimals(values: Floats) -> int:
 def _written_decimals(values: Floats) -> int:
     """As many decimals as the user wrote."""
     known, finest = values[np.isfinite(values)], _finest_decimals(values)
-    return next((d for d in range(finest) if np.array_equal(known.round(d), known)), finest)
+    for decimals in range(finest):
+        # A difference of two written numbers is a little off, in doubles.
+        if np.allclose(known.round(decimals), known, rtol=0, atol=10.0 ** -(finest + 1)):
+            return decimals
+    return finest
 
 
 def _error_decimals(control: Control, points: PointStatistics) -> int:

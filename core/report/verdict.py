@@ -99,7 +99,8 @@ def _expectation(fit: Fit) -> str:
     )
     if fit.validation_rmse is not None:
         text += f" By {fit.validation_method} validation it is {figure(fit.validation_rmse, unit)}."
-    return f"{text} At the control itself it is {figure(fit.fit_rmse, unit)}, which flatters."
+    remark = ", which flatters" if fit.fit_rmse < expected else ""
+    return f"{text} At the control itself it is {figure(fit.fit_rmse, unit)}{remark}."
 
 
 def _offer(fit: Fit) -> str | None:

@@ -1,5 +1,6 @@
 import re
 import sys
+from dataclasses import replace
 from datetime import date
 from html.parser import HTMLParser
 
@@ -15,7 +16,7 @@ from shiftfit.core.report.maps import residual_charts
 from shiftfit.core.report.point_table import control_table
 from shiftfit.core.report.score_charts import score_charts
 from shiftfit.core.report.verdict import verdict
-from shiftfit.core.wording import figure
+from shiftfit.core.wording import Finding, figure
 from support.commands import call
 from support.truth import bend, control, exact_model, height, inside, noise, rippled, scattered
 from tools.session import ROOT
@@ -117,6 +118,14 @@ def test_page_one_is_for_the_person_who_signs():
     order += ["PASSED:", "Residuals and hull", "Signature", "Points\n", "Audit trail", "AICc"]
     assert sorted(order, key=text.index) == order
     assert fit.model.checksum in text
+
+
+def test_findings_that_would_push_the_signature_off_page_one_follow_it():
+    findings = tuple(Finding("long", f"Finding {n}." + " word" * 80) for n in range(8))
+    text = Page(fit_report(replace(FITS["polynomial"](), diagnose=lambda fit: findings))).text
+    order = ["Finding 0.", "further findings below", "Signature", "Finding 7.", "Points\n"]
+    assert sorted(order, key=text.index) == order
+    assert all(text.count(finding.message) == 1 for finding in findings)
 
 
 def test_points_past_the_limit_are_marked_and_a_high_w_test_is_named():
