@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any, Union
 
 import numpy as np
+from shapely.geometry import LineString
 
 from ..arrays import EPSILON, Floats, Mask, blocks, from_complex, lengths, read_only, to_complex
 from ..errors import ShiftFitError
@@ -15,15 +16,8 @@ _SLABS = 2048
 _FEW_POINTS = 2000
 
 
-def line_through(points: Floats) -> Any:
+def line_through(points: Floats) -> LineString:
     """A shapely line: the cheapest geometry that holds many points in shapely 1.8 and 2 alike."""
-    try:
-        from shapely.geometry import LineString
-    except ImportError as error:
-        raise ShiftFitError(
-            "ShiftFit needs the Python package shapely. Install it for the Python that QGIS "
-            "uses: python3-shapely in the OSGeo4W setup or with apt, or 'pip install shapely'."
-        ) from error
     return LineString(np.concatenate([points, points[:, :1]], axis=1).T)
 
 

@@ -1,11 +1,16 @@
-"""Finding where a transformation folds: where the determinant of its Jacobian changes sign."""
+"""Finding where a transformation takes two places to one.
+
+It does so where the determinant of its Jacobian changes sign, and where the image of the hull's
+edge winds twice round a place, as it does about a zero of a conformal polynomial's derivative.
+"""
 
 from __future__ import annotations
 
 import numpy as np
+from shapely.ops import polygonize, unary_union
 
 from ..arrays import Floats, from_complex, to_complex
-from ..geometry.hull import Hull, distance_outside
+from ..geometry.hull import Hull, distance_outside, line_through
 from ..geometry.mapping import Function, Mapping, determinant, jacobian
 from ..geometry.neighbours import cells, nearest
 
@@ -15,24 +20,24 @@ _STEP = 1e-6  # Of the hull's size, for differences.
 
 
 def has_folds(mapping: Mapping, hull: Hull) -> bool:
-    """Whether a transformation turns the plane over, or meets its horizon, inside a hull."""
-    return bool(_folded_probes(mapping, hull)[1].size)
+    """Whether a transformation takes two places to one, or meets its horizon, inside a hull."""
+    if _is_plainly_sound(mapping, hull):
+        return False
+    return bool(_folded_probes(mapping, hull)[1].size or _covered_twice(mapping, hull))
 
 
 def folded_images(mapping: Mapping, hull: Hull) -> list[Hull]:
-    """Hulls round the targets that have more than one source inside a hull.
-
-    Every such target is the image of a place where the mapping turns the plane over.
-    """
-    probes, reach = _folded_probes(mapping, hull)
-    if not reach.size:
+    """Hulls round the targets that have more than one source inside a hull."""
+    if _is_plainly_sound(mapping, hull):
         return []
+    probes, reach = _folded_probes(mapping, hull)
     patch = cells(np.concatenate([probes, hull.vertices], axis=1), 32)[: len(reach)]
     corners = np.array([[1, 1, -1, -1, 0], [1, -1, 1, -1, 0]])[:, None] * 1.5
     patches = probes[:, :, None] + corners * reach[:, None]
     images = (mapping(patches[:, patch == number].reshape(2, -1)) for number in np.unique(patch))
     # The crest of a fold lies between the probes, a little past their images.
-    return [Hull.around(image, 0.1 * np.ptp(image, axis=1).max()) for image in images]
+    folds = [Hull.around(image, 0.1 * np.ptp(image, axis=1).max()) for image in images]
+    return folds + _covered_twice(mapping, hull)
 
 
 def area_scale(function: Function, points: Floats, hull: Hull) -> Floats:
@@ -40,15 +45,31 @@ def area_scale(function: Function, points: Floats, hull: Hull) -> Floats:
     return determinant(jacobian(function, points, _STEP * hull.size))
 
 
+def _is_plainly_sound(mapping: Mapping, hull: Hull) -> bool:
+    if mapping.is_affine:
+        return True
+    scales = area_scale(mapping, _spread_over(hull, _FEW_PROBES), hull)
+    least = (scales * np.sign(scales.sum())).min()
+    return bool(least > _EVEN * np.abs(scales).max() and not mapping.detail.size)
+
+
+def _covered_twice(mapping: Mapping, hull: Hull) -> list[Hull]:
+    """Hulls round the loops of the edge's image."""
+    edge = mapping(hull.outline(_PROBES // 10))
+    line = line_through(edge)
+    if line.is_simple:
+        return []
+    loops = []
+    for face in polygonize(unary_union(line)):
+        spokes = to_complex(edge) - complex(*face.representative_point().coords[0])
+        if abs(np.angle(np.roll(spokes, -1) / spokes).sum()) > 3 * np.pi:
+            ring = np.asarray(face.exterior.coords).T
+            loops.append(Hull.around(ring, 1e-3 * np.ptp(ring, axis=1).max()))
+    return loops
+
+
 def _folded_probes(mapping: Mapping, hull: Hull) -> tuple[Floats, Floats]:
     """The probes that are turned over, and how far round each the fold may reach."""
-    probes, reach = np.empty((2, 0)), np.empty(0)
-    if mapping.is_affine:
-        return probes, reach
-    scales = area_scale(mapping, _spread_over(hull, _FEW_PROBES), hull)
-    orientation = np.sign(scales.sum())
-    if not mapping.detail.size and (scales * orientation).min() > _EVEN * np.abs(scales).max():
-        return probes, reach
     spacing = max((hull.area / _PROBES) ** 0.5, hull.size / _PROBES)
     probes = _spread_over(hull, _PROBES)
     reach = np.full(probes.shape[1], spacing)
@@ -57,7 +78,8 @@ def _folded_probes(mapping: Mapping, hull: Hull) -> tuple[Floats, Floats]:
         inside = distance_outside(hull, close) == 0
         probes = np.concatenate([probes, close[:, inside]], axis=1)
         reach = np.concatenate([reach, close_reach[inside]])
-    folded = ~(area_scale(mapping, probes, hull) * orientation > 0)
+    scales = area_scale(mapping, probes, hull)
+    folded = ~(scales * np.sign(np.nansum(scales)) > 0)
     return probes[:, folded], reach[folded]
 
 

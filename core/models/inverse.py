@@ -73,12 +73,19 @@ class Inverse:
         """The best sources found under the model joined to its fallback, and which are exact."""
         sources, found = self._iterate(self.join, targets, self._start(targets))
         if self._is_bent:
-            # Far from affine, the start can lead astray. Begin again at the nearest known point.
-            astray = ~found | ~self.join.hull.surely_contains(sources)
-            again = np.flatnonzero(astray & self._image.surely_contains(targets))
+            # Far from affine, the start can lead astray. Begin again at the nearest known point,
+            # and prefer a source inside to one in the join.
+            again = np.flatnonzero(~found | (distance_outside(self._area, sources) > 0))
+            again = again[distance_outside(self._image, targets[:, again]) == 0]
             seeds, images = self._seeds
             gaps = np.abs(to_complex(targets[:, again])[:, None] - to_complex(images))
-            better, exact = self._iterate(self.join, targets[:, again], seeds[:, gaps.argmin(1)])
+            start = seeds[:, gaps.argmin(axis=1)]
+            better, exact = self._iterate(self.join.mapping, targets[:, again], start)
+            exact &= distance_outside(self.join.hull, better, self.join.buffer + self._slack) == 0
+            lost = np.flatnonzero(~exact & ~found[again])
+            better[:, lost], exact[lost] = self._iterate(
+                self.join, targets[:, again[lost]], start[:, lost]
+            )
             sources[:, again[exact]], found[again[exact]] = better[:, exact], True
         return sources, found
 

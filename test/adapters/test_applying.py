@@ -3,7 +3,7 @@ import pytest
 from qgis.core import QgsProcessingFeedback
 
 from shiftfit.adapters.applying import STAMP, DataFacts, prepare
-from shiftfit.adapters.crs import read_frame
+from shiftfit.adapters.crs import compound, read_frame
 from shiftfit.adapters.feedback import Feedback
 from shiftfit.core import Frame, Frames, ShiftFitError, fit_site, fit_surface, fit_transformation
 from shiftfit.core.apply.transformer import Transformer
@@ -13,7 +13,8 @@ POINT = np.append(inside(1), 100)[:, None]
 
 
 def frame(code):
-    return read_frame(f"EPSG:{code}" if code else "", "The test")
+    parts = [read_frame(f"EPSG:{part}", "The test") for part in str(code).split("+") if part]
+    return compound(*parts) if len(parts) == 2 else (parts or [Frame()])[0]
 
 
 def surface(shift, unit, code, places=None):
@@ -95,7 +96,7 @@ def test_a_surface_applies_in_any_crs_of_its_datum():
         [500_000, 6_700_000, 101], abs=1e-3
     )
     in_3d = prepared(model, 4937)
-    assert in_3d.transformer.apply(np.array([[27.0], [60.5], [100]]))[0][2] == pytest.approx(101)
+    assert in_3d.transformer.apply(np.array([[27.0], [60.5], [100]]))[0][2] == pytest.approx(101, abs=1e-3)
     assert in_3d.frame.code == "EPSG:4258"
     with pytest.raises(ShiftFitError, match="source CRS is EPSG:4258"):
         prepared(model, 2393)

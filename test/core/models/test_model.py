@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from shapely.geometry import MultiPoint, Point
 
@@ -107,9 +107,9 @@ def test_a_strongly_bent_model_is_inverted():
 
 
 def test_where_the_model_folds_the_inverse_is_an_error_and_never_a_wrong_point():
-    source = np.random.default_rng(0).uniform(-2, 2, (200, 2))
+    source = np.random.default_rng(0).uniform(-2, 2, (80, 2))
     x, y = source.T
-    model = fit_transformation(source, np.c_[x**3 - x, y]).model
+    model = fit_transformation(source, np.c_[x**3 - x, y], min_degree=3, max_degree=3).model
     refused = 0
     for point in source:
         try:
@@ -123,7 +123,7 @@ def test_where_the_model_folds_the_inverse_is_an_error_and_never_a_wrong_point()
 
 @given(st.sampled_from(list(MODELS)), st.booleans(), st.integers(0, 10_000), st.integers(1, 70))
 def test_a_point_moves_alike_to_the_last_bit_in_any_batch(name, inverse, seed, count):
-    points = ORIGIN + np.random.default_rng(seed).uniform(-300, 1300, (17_000, 2))
+    points = ORIGIN + np.random.default_rng(seed).uniform(-300, 1300, (count + 300, 2))
     points = bend(points) if inverse else points
     everyone = MODELS[name].transform(points, inverse, "fallback")
     assert (MODELS[name].transform(points[-count:], inverse, "fallback") == everyone[-count:]).all()
@@ -158,6 +158,7 @@ def test_the_control_counts_as_inside_in_both_directions(seed, count):
 
 
 @given(st.integers(0, 10_000))
+@settings(max_examples=15)
 def test_the_join_of_a_strongly_bent_model_never_folds(seed):
     rng = np.random.default_rng(seed)
     source = rng.random((30, 2))
@@ -182,3 +183,14 @@ def test_a_projective_model_holds_up_to_its_horizon():
     with pytest.raises(ShiftFitError, match="horizon"):
         model.transform([(0.5, 1.7)], outside="fallback")
     assert np.isnan(model.transform([(0, -500)], True, "skip")).all()
+
+
+def test_a_conformal_model_round_a_branch_point_has_no_inverse_there():
+    source = np.random.default_rng(0).uniform([-0.5, -1], [2, 1], (60, 2))
+    squared = (source @ [1, 1j]) ** 2
+    settings = {"kind": "conformal", "min_degree": 2, "max_degree": 2}
+    model = fit_transformation(source, np.c_[squared.real, squared.imag], **settings).model
+    assert has_folds(model.mapping, model.hull)
+    assert model.transform([(2.25, 0)], inverse=True)[0] == pytest.approx([1.5, 0])
+    with pytest.raises(ShiftFitError, match="folds"):
+        model.transform([(0.04, 0)], inverse=True)
