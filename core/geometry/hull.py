@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Union
+from typing import Union
 
 import numpy as np
 from shapely.geometry import LineString
 
 from ..arrays import EPSILON, Floats, Mask, blocks, from_complex, lengths, read_only, to_complex
-from ..errors import ShiftFitError
 
 _SLABS = 2048
 _FEW_POINTS = 2000

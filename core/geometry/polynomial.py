@@ -161,10 +161,6 @@ class Polynomial(Mapping):
         matrix = solved(self.matrix, np.eye(2))
         return Polynomial.linear(self.coefficients[:, :1], matrix, self.basis.centre)
 
-    def linear_inverse(self, targets: Floats) -> Floats:
-        """TEMPORARY"""
-        return solved(self.matrix, targets - self.coefficients[:, :1]) + self.basis.centre
-
     def describe(self, inputs: Names, outputs: Names) -> str:
         powers = exponents(self.basis.axes, self.degree)
         rows = zip(outputs, self.coefficients.tolist())

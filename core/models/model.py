@@ -66,9 +66,6 @@ class Model:
         object.__setattr__(self, "trend", parts.get("polynomial"))
         object.__setattr__(self, "correction", parts.get("correction"))
 
-    def joined(self, points: Floats, buffer: float) -> Floats:  # TEMPORARY
-        return self.with_fallback(points, buffer)
-
     @property
     def kind(self) -> str:
         """'transformation', 'surface' or 'curve'."""

@@ -78,7 +78,10 @@ def read_control(section: Json, axes: int, values: int, frames: Frames) -> Contr
     ids = [str(name) for name in section["ids"]]
     known = len(section["roles"]) == len(ids) and set(section["roles"]) <= set(Role.__members__)
     require(known, "the roles do not match the points")
-    source, target = numbers(section, "source", axes, len(ids)), numbers(section, "target", values, len(ids))
+    source, target = (
+        numbers(section, "source", axes, len(ids)),
+        numbers(section, "target", values, len(ids)),
+    )
     for frame, points in ((frames.source, source), (frames.target, target)):
         is_off_globe = frame.geographic and np.abs(points).max() > frame.turn
         require(len(points) < 2 or not is_off_globe, "its control is not in its frames")

@@ -96,7 +96,9 @@ def test_a_surface_applies_in_any_crs_of_its_datum():
         [500_000, 6_700_000, 101], abs=1e-3
     )
     in_3d = prepared(model, 4937)
-    assert in_3d.transformer.apply(np.array([[27.0], [60.5], [100]]))[0][2] == pytest.approx(101, abs=1e-3)
+    assert in_3d.transformer.apply(np.array([[27.0], [60.5], [100]]))[0][2] == pytest.approx(
+        101, abs=1e-3
+    )
     assert in_3d.frame.code == "EPSG:4258"
     with pytest.raises(ShiftFitError, match="source CRS is EPSG:4258"):
         prepared(model, 2393)
