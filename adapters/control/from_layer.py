@@ -47,21 +47,12 @@ class LayerControl:
         """The layer's."""
         return self.table.name
 
-    @property
-    def rows(self):  # TEMPORARY
-        """For callers that have not moved yet."""
-        from types import SimpleNamespace
-
-        table, fields = self.table, [each.to_qgis() for each in self.table.schema.fields]
-        attributes = list(zip(*map(table.values, range(len(fields))))) or [()] * len(table)
-        return SimpleNamespace(name=self.name, fields=fields, attributes=attributes, find={}.get)
-
 
 def read_control(
     source: VectorSource,
     kind: str,
     fields: ControlFields,
-    feedback: Feedback = None,  # TEMPORARY default
+    feedback: Feedback,
     expected: Frames | None = None,
 ) -> LayerControl:
     """Read the control of a transformation, site, surface or curve, and log how it was read.
@@ -69,15 +60,11 @@ def read_control(
     `expected` are the frames of a model that the control is to check. Its heights may then be
     missing, and are in the model's unit unless they state one.
     """
-    if feedback is None:  # TEMPORARY
-        from ...algorithms.framework import control_parameters
-
-        return control_parameters.read_control(source, kind, source.feedback.part(0, 0.2))
     rows = Rows.read(source, feedback)
     extras = _extras(rows, fields)
     ids = None
     if "id" in extras:
-        texts = rows.table.texts(extras["id"])
+        texts = rows.texts(extras["id"])
         ids = [name or f"row {row + 1}" for row, name in enumerate(texts)]
     try:
         sides = find_sides(rows, kind, fields)
@@ -224,7 +211,7 @@ def _frame(rows: Rows, name: str, side: Side, given: Frame | None) -> Frame:
     prefix, own = _PREFIXES[name], rows.table.frame if side.vertex else Frame()
     record = rows.find(f"{prefix}_crs")
     if not given and record is not None and side == usual(rows, f"{prefix}_x", f"{prefix}_y"):
-        recorded = set(rows.table.texts(record)) - {""}
+        recorded = {str(text).strip() for text in set(rows.table.values(record)) if text} - {""}
         if len(recorded) > 1:
             raise ShiftFitError(
                 f"The rows of '{rows.name}' record different CRSs in {prefix}_crs. "
@@ -256,8 +243,8 @@ def _log_frames(
 def _imported(rows: Rows) -> dict[str, str]:
     """The lines that an import left for the report."""
     record, role = rows.find(IMPORTED), rows.find("role")
-    text = "" if record is None else next(filter(None, rows.table.texts(record)), "")
+    text = "" if record is None else str(next(filter(None, rows.table.values(record)), ""))
     if not text or role is None:
         return {}
     places = [index for index in map(rows.find, NUMBER_FIELDS) if index is not None]
-    return recorded_lines(text, checksum(list(rows.numbers(places)), rows.table.texts(role)))
+    return recorded_lines(text, checksum(list(rows.numbers(places)), rows.texts(role)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class Rows:
     table: Table
     listed: lists.Table | None = None
     semicolons: bool = False
+    _texts: dict[int, list[str]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, source: VectorSource, feedback: Feedback) -> Rows:
@@ -77,7 +78,13 @@ class Rows:
     def _is_filled(self, index: int) -> bool:
         if self.table.is_numeric(index):
             return not np.isnan(self.table.numbers(index)).all()
-        return any(self.table.texts(index))
+        return any(self.texts(index))
+
+    def texts(self, index: int) -> list[str]:
+        """A field's values as text."""
+        if index not in self._texts:
+            self._texts[index] = self.table.texts(index)
+        return self._texts[index]
 
     def numbers(self, indices: Sequence[int], ids: Sequence[str] | None = None) -> Floats:
         """The values of some fields as numbers, (fields, n). Text is read as people type it."""
@@ -93,7 +100,7 @@ class Rows:
         return np.array(columns).reshape(len(indices), len(table))
 
     def _cells(self, index: int) -> Column:
-        cells = self.listed.column(index) if self.listed else Column.of(self.table.texts(index))
+        cells = self.listed.column(index) if self.listed else Column.of(self.texts(index))
         found = meaning(self.table.names[index])
         return without_dashes(cells) if found and found.what == "z" else cells
 
@@ -108,7 +115,7 @@ class Rows:
             if fault:
                 raise ShiftFitError(f"In '{self.name}', field '{name}' {fault}")
 
-    def roles(self, field: int | None, ids: Sequence[str] | None) -> list[str] | None:
+    def roles(self, role: int | None, ids: Sequence[str] | None) -> list[str] | None:
         """The roles in a field, with 'off' where a field named enable says so."""
         switch = self.filled("enable", "enabled")
 
@@ -116,7 +123,7 @@ class Rows:
             return ids[row] if ids else str(row + 1)
 
         return read_roles(
-            *(None if index is None else self.table.texts(index) for index in (field, switch)),
+            *(None if index is None else self.texts(index) for index in (role, switch)),
             point,
             lambda row: f"In '{self.name}', at point {point(row)}",
         )
@@ -125,16 +132,16 @@ class Rows:
     def summary(self) -> str:
         """The first value of the last row, if it is a spreadsheet's total."""
         is_text = len(self.table) and self.table.names and not self.table.is_numeric(0)
-        last = self.table.texts(0)[-1] if is_text and not self.listed else ""
+        last = self.texts(0)[-1] if is_text and not self.listed else ""
         return last if is_summary(last) else ""
 
-    def named_points(self, field: str | None, parameter: str) -> PointList:
+    def named_points(self, id_field: str | None, parameter: str) -> PointList:
         """The points, with a field's values as their ids."""
         if self.table.shape != "point":
             raise ShiftFitError(
                 f"The layer '{self.name}' holds no points. For lists, use 'Import control'."
             )
-        ids = self.table.texts(self.require(field or "", parameter))
+        ids = self.texts(self.require(id_field or "", parameter))
         sigma = self.filled("sigma")
         return PointList(
             f"'{self.name}'",

@@ -6,10 +6,11 @@ A million cells have only a few *shapes*: the text with each digit written as 9,
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from typing import Callable
 
 import numpy as np
@@ -63,9 +64,13 @@ class Column:
         marked = b"\0" + self.joined
         for start in (b"\0", b"-", b"+"):
             marked = marked.replace(start + b"0", start + b"\1")
-        shapes = marked.translate(_TO_SHAPE).split(b"\0")[1:-1]
-        codes = {shape: code for code, shape in enumerate(dict.fromkeys(shapes))}
-        which = np.fromiter(map(codes.__getitem__, shapes), np.intp, len(shapes))
+        marked = marked.translate(_TO_SHAPE)[1:]
+        first, count = marked[: marked.find(b"\0") + 1], marked.count(b"\0")
+        if count and marked == first * count:
+            codes, which = {first[:-1]: 0}, np.zeros(count, np.intp)
+        else:
+            codes = defaultdict(itertools.count().__next__)
+            which = np.fromiter(map(codes.__getitem__, marked.split(b"\0")[:-1]), np.intp, count)
         return [shape.decode().replace('""', '"') for shape in codes], which
 
     def where(self, test: Callable[[str], object]) -> Mask:
@@ -79,7 +84,7 @@ class Column:
         sizes = np.diff(np.flatnonzero(data == 0), prepend=-1)
         part = Column(data[np.repeat(kept, sizes)].tobytes())
         is_used = np.bincount(which[kept], minlength=len(shapes)) > 0
-        used = list(compress(shapes, is_used.tolist()))
+        used = list(itertools.compress(shapes, is_used.tolist()))
         vars(part)["shapes"] = used, (np.cumsum(is_used) - 1)[which[kept]]
         return part
 

@@ -21,7 +21,7 @@ from .vocabulary import HEIGHT_KINDS, Meaning, is_summary, meaning, names_axes
 
 # A spreadsheet's error is no comment.
 COMMENT = re.compile(r"#(?!DIV/|N/A|NAME\?|NUM!|REF!|VALUE!|#+$)|//|;")
-_WITHOUT_HASH = re.compile("//|;")
+_SURE_COMMENT = re.compile(r"#(?!\S)|//|;")
 _OPEN_BRACKET = re.compile(r"[(\[][^)\]]*$")
 # What stands in a number's place: a dash, a spreadsheet's error, a unit, a mistyped angle.
 _SPOILT = re.compile(r"-|#[A-Z/0]+[!?]|-?[0-9]+[.,][0-9]+ ?[a-zA-Z]{1,2}|.*[0-9] ?[°º˚].*")
@@ -79,7 +79,7 @@ def find_table(sheet: Sheet, progress: Progress = unwatched) -> Table:
 
 
 def _may_be_point(cells: list[str]) -> bool:
-    return len(_numeric_columns(cells)) > 1 and not cells[0].startswith(("# ", "//", ";"))
+    return len(_numeric_columns(cells)) > 1 and not _SURE_COMMENT.match(cells[0])
 
 
 def _is_cass(cells: list[str]) -> bool:
@@ -105,10 +105,10 @@ def _numeric_columns(cells: list[str]) -> tuple[int, ...]:
 
 def _remarks(sheet: Sheet, first: Column, has_numbers: Mask, first_number: int) -> Mask:
     """The comments, a spreadsheet's totals, and sentences with a date or a count in them."""
-    is_hashed = first.where(lambda cell: cell.startswith("#"))
+    is_hashed = first.where(lambda cell: re.match(r"#\S", cell))
     # Where most points start with '#', that is part of their ids.
     is_id = first_number and 2 * (is_hashed & has_numbers).sum() > has_numbers.sum()
-    comment = _WITHOUT_HASH if is_id else COMMENT
+    comment = _SURE_COMMENT if is_id else COMMENT
     is_remark = first.where(lambda cell: comment.match(cell) or is_summary(cell))
     if sheet.separator == " " and first_number <= 1:
         worded = np.flatnonzero(first.where(str.isalpha))

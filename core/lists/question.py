@@ -35,7 +35,11 @@ def question(table: Table, cause: str, suggestions: Sequence[str] = ()) -> Shift
 def suggestions(layouts: list[Layout], pairs: Pairs, miss: AreaTest) -> list[str]:
     """The readings that give no mirror image and, if any does, lie in the CRSs' areas of use."""
     readings = list(_readings(layouts, pairs.source, pairs.target))
-    if not layouts[0].has_direction and may_be_pixels(pairs.target):
+    if (
+        not layouts[0].has_direction
+        and "dst" not in layouts[0].named
+        and may_be_pixels(pairs.target)
+    ):
         turned = [
             ([layout], f"the target comes first and {case}", source, target)
             for (layout,), case, source, target in _readings(

@@ -23,6 +23,7 @@ CRS_LINE = re.compile(rb'(?:\A|(?<=[\r\n]))[ \t]*("?)#[ \t]*CRS:([^\r\n]*)', re.
 _SEPARATORS = ("\t", ";", "|", " ", ",")  # A comma comes last, since it may mark decimals.
 _MOST_LINES, _MOST_CELLS, _LONGEST_LINE = 3 * MAX_POINTS, 50 * MAX_POINTS, 100_000
 _SNIFFED_LINES, _SNIFFED_BYTES = 100, 200_000
+_MAY_BE_POINT = re.compile(rb"(?![#;][ \t]|//)\D*\d")
 _FEED, _RETURN = b"\n\r"
 
 
@@ -47,9 +48,9 @@ def _split(name: str, text: bytes, separator: str, is_whole: bool = True) -> She
     """Cut a text at its separators and line ends. Blank lines give no row."""
     data = np.frombuffer(text + b"\n", np.uint8)
     is_cut = (data == _FEED) | (data == _RETURN)
-    breaks = np.flatnonzero(is_cut)
-    # A return and the feed after it end one line.
-    breaks = breaks[(data[breaks] == _FEED) | (data.take(breaks + 1, mode="clip") != _FEED)]
+    stops = np.flatnonzero(is_cut)
+    # A return and the feed after it end one line. The row between them is blank.
+    breaks = stops[(data[stops] == _FEED) | (data.take(stops + 1, mode="clip") != _FEED)]
     if separator == " ":
         is_cut |= (data == ord(" ")) | (data == ord("\t"))
         is_cut[_inside_angles(text)] = False
@@ -58,7 +59,8 @@ def _split(name: str, text: bytes, separator: str, is_whole: bool = True) -> She
     longest = np.diff(breaks, prepend=0).max()
     if is_whole and (len(breaks) > _MOST_LINES or longest > _LONGEST_LINE):
         raise _too_large(name)
-    opens, closes = _quotations(data, is_cut, breaks, separator == " " or not is_whole)
+    is_by_line = separator == " " or not is_whole
+    opens, closes = _quotations(data, is_cut, stops if is_by_line else stops[-1:])
     if len(opens):
         _require_closed(name, text, separator, opens, closes, breaks)
         is_cut &= ~_between(len(data), opens, closes)
@@ -70,18 +72,13 @@ def _split(name: str, text: bytes, separator: str, is_whole: bool = True) -> She
     else:
         ends = np.flatnonzero(is_cut)
         starts = np.append(0, ends[:-1] + 1)
-    return Sheet(
-        name, text, *_in_rows(data, starts, ends, breaks[is_cut[breaks]], breaks), separator
-    )
+    return Sheet(name, text, *_in_rows(data, starts, ends, stops[is_cut[stops]], breaks), separator)
 
 
 def _in_rows(
     data: Bytes, starts: Indices, ends: Indices, row_ends: Indices, breaks: Indices
 ) -> tuple[Indices, Indices, Indices, Indices]:
     """The starts and ends of cells, each row's first cell, and each row's line."""
-    # Between a return and its feed lies a cell that is none.
-    is_real = (data[starts] != _FEED) | (data.take(starts - 1, mode="clip") != _RETURN)
-    starts, ends = starts[is_real], ends[is_real]
     firsts = np.append(0, np.searchsorted(ends, row_ends, "right"))
     widths = np.diff(firsts)
     alone = firsts[:-1][widths == 1]
@@ -95,10 +92,8 @@ def _in_rows(
     return starts, ends, firsts, np.searchsorted(breaks, starts[firsts[:-1]]) + 1
 
 
-def _quotations(
-    data: Bytes, is_cut: Mask, breaks: Indices, by_line: bool
-) -> tuple[Indices, Indices]:
-    """Where quoted cells open and close.
+def _quotations(data: Bytes, is_cut: Mask, stops: Indices) -> tuple[Indices, Indices]:
+    """Where quoted cells open and close. One that is still open closes at the next of `stops`.
 
     An even run of quotation marks changes nothing. An odd one closes the quotation that is open;
     if none is, it opens one at the start of a cell, and is plain text elsewhere, as in 5'30".
@@ -112,7 +107,6 @@ def _quotations(
         before -= is_padded
         is_padded &= ~is_cut[before] & IS_BLANK[data[before]]
     may_open = is_cut[before]  # Before the first byte comes the last, which is a line end.
-    stops = breaks if by_line else breaks[-1:]
     order = np.argsort(np.append(marks, stops), kind="stable")
     marks, may_open = np.append(marks, stops)[order], np.append(may_open, stops < 0)[order]
     count = np.arange(len(marks))
@@ -164,7 +158,9 @@ def _holds_numbers(cells: list[str]) -> bool:
 
 def _separator(text: bytes) -> str:
     """The first separator under which about as many lines are rows of numbers as under any."""
-    lines = [line[:2000] for line in text[:_SNIFFED_BYTES].splitlines() if re.search(rb"\d", line)]
+    lines = [
+        line[:2000] for line in text[:_SNIFFED_BYTES].splitlines() if _MAY_BE_POINT.match(line)
+    ]
     sample = b"\n".join(lines[:_SNIFFED_LINES]).decode("utf-8", "ignore").encode()
     counts = []
     for separator in _SEPARATORS:

@@ -30,6 +30,7 @@ from .notation import Decimals, decimals_in, rewritten
 
 _AXES = ("src_x", "src_y", "src_z")
 _MILLIMETRE_DECIMALS, _MILLIMETRE_DECIMALS_OF_DEGREES = 3, 9
+_OTHER_UNIT = 10  # A model without CRSs that scales by more has left degrees behind.
 _POINTS_AT_ONCE = 65_536
 _COORDINATE = re.compile(
     r"-?[0-9]+(?:\.[0-9]+|(?<=[0-9]{5})(?:,[0-9]{1,4}\b)?)|-?[0-9]+,[0-9]{1,4}\b"
@@ -132,30 +133,25 @@ class MovedList:
         return edited(sheet, [without_rows(sheet, self.table.rows[self.is_kept])])
 
     def _columns(self, decimals: int | None) -> Iterator[tuple[int, Column]]:
+        """The place and the new cells of each column that the model changes."""
         table, transformer = self.table, self.transformer
         places = [self.layout.places[word] for word in _AXES[: len(self.old)]]
         columns = [table.column(index) for index in places]
         marks = Marks(columns, table.sheet.separator == ";")
-        is_new = has_changed(self.old, self.new, input_control(transformer))
-        if decimals is not None:
-            is_new = np.isfinite(self.new)
         new, (before, after) = self.new.copy(), _frames(transformer)
         if self.layout.is_in_pixels and not after.wkt and not (new[1] > 0).any():
             new[:2] = new[:2] * [[1], [-1]] + first_pixel(table)  # They are pixels still.
+        is_new = has_changed(self.old, self.new, input_control(transformer)) & self.is_kept
+        is_in_degrees = after.geographic or (not after.wkt and _scale(transformer) < _OTHER_UNIT)
         for axis in range(0 if transformer.moves_positions else 2, len(places)):
             if decimals is not None:
-                rule = _fixed(decimals, axis == 2 and after.geographic)
+                rule, is_new[axis] = _fixed(decimals), np.isfinite(new[axis])
             elif axis == 2:
-                rule = _as_before(columns[2:], marks, 0, False)
+                rule = _as_before(columns[2:], marks, 0, _MILLIMETRE_DECIMALS)
             else:
-                rule = _of_positions(columns[:2], marks, transformer, before, after)
-            is_angle = axis < 2 and not after.wkt and _scale(transformer) < 10
-            is_angle |= axis < 2 and after.geographic
-            is_written = is_new[axis] & self.is_kept
-            yield (
-                places[axis],
-                rewritten(columns[axis], new[axis], is_written, marks, rule, is_angle),
-            )
+                rule = _of_positions(columns[:2], marks, _scale(transformer), before, after)
+            cells = rewritten(columns[axis], new[axis], is_new[axis], marks, rule, is_in_degrees)
+            yield places[axis], cells
 
 
 def _frames(transformer: Transformer) -> tuple[Frame, Frame]:
@@ -168,6 +164,8 @@ def _frames(transformer: Transformer) -> tuple[Frame, Frame]:
 
 def _scale(transformer: Transformer) -> float:
     """The new units in one old unit, roughly."""
+    if not transformer.moves_positions:
+        return 1.0
     control = transformer.model.control
     both = np.vstack([control.source, control.target])
     source, target = lengths(np.nanstd(both, axis=1).reshape(2, 2, 1))[:, 0].tolist()
@@ -175,24 +173,22 @@ def _scale(transformer: Transformer) -> float:
     return 1 / scale if transformer.backward else scale
 
 
-def _fixed(decimals: int, is_other_unit: bool) -> Decimals:
-    """The user's decimals. Those meant for degrees would be absurd in a height."""
-    return lambda own, angle: min(decimals, 4) if is_other_unit else decimals
+def _fixed(decimals: int) -> Decimals:
+    return lambda own, angle: decimals
 
 
 def _of_positions(
-    columns: list[Column], marks: Marks, transformer: Transformer, before: Frame, after: Frame
+    columns: list[Column], marks: Marks, scale: float, before: Frame, after: Frame
 ) -> Decimals:
     """As before; but a millimetre between degrees and lengths, and more for a larger unit."""
+    enough = _MILLIMETRE_DECIMALS_OF_DEGREES if after.geographic else _MILLIMETRE_DECIMALS
     if before.geographic != after.geographic:
-        count = _MILLIMETRE_DECIMALS_OF_DEGREES if after.geographic else _MILLIMETRE_DECIMALS
-        return lambda own, angle: angle.millimetre_decimals if angle else count
-    more = max(0, math.floor(0.1 - math.log10(_scale(transformer))))
-    return _as_before(columns, marks, more, after.geographic)
+        return lambda own, angle: angle.millimetre_decimals if angle else enough
+    return _as_before(columns, marks, max(0, math.floor(0.1 - math.log10(scale))), enough)
 
 
-def _as_before(columns: list[Column], marks: Marks, more: int, is_degrees: bool) -> Decimals:
-    """Each cell's own decimals. Where a spreadsheet has cut trailing zeros, they come back."""
+def _as_before(columns: list[Column], marks: Marks, more: int, enough: int) -> Decimals:
+    """Each cell's own decimals. Trailing zeros that a spreadsheet cut come back, up to `enough`."""
     counts = [
         {
             decimals_in(s, g)
@@ -202,7 +198,6 @@ def _as_before(columns: list[Column], marks: Marks, more: int, is_degrees: bool)
         for column in columns
     ]
     most = max(map(max, filter(None, counts))) if any(len(own) > 1 for own in counts) else 0
-    enough = _MILLIMETRE_DECIMALS_OF_DEGREES if is_degrees else _MILLIMETRE_DECIMALS
 
     def decimals(own: int, angle: Angle | None) -> int:
         return max(own, min(most, angle.millimetre_decimals if angle else enough)) + more

@@ -110,26 +110,24 @@ def _adjacent_pairs(table: Table) -> list[Layout]:
     told = {index: found for index, name in enumerate(names) if (found := meaning(name))}
     axes = [index for index in table.filled if index in told and told[index].what in ("x", "y")]
     pairs = list(zip(axes[::2], axes[1::2])) or list(zip(table.filled, table.filled[1:]))
+    numeric = [index for index in table.filled if table.is_numeric(index)]
+    measured = [index for index in numeric if not table.is_whole(index)]
     layouts = []
     for a, b in pairs:
         what = [told[index].what if index in told else "" for index in (a, b)]
-        if table.is_numeric(a) and table.is_numeric(b) and set(what) <= {"x", "y", ""}:
+        # Counts before two measured columns are ids; after an id, a y and a height are no pair.
+        is_id = a == 0 and measured[:2] == [b, b + 1]
+        is_height = [a] == measured[1:2] and measured[0] > 0
+        if (
+            {a, b} <= set(numeric)
+            and set(what) <= {"x", "y", ""}
+            and (axes or not (is_id or is_height))
+        ):
             words = {0: "id"} if a else {}
             words.update(zip((b, a) if what == ["y", "x"] else (a, b), ("src_x", "src_y")))
             is_sure = all(what) and told[a].is_sure and told[b].is_sure
             layouts.append(Layout(placed(words), "", SOURCE if is_sure else (), "open"))
-    # Whole numbers in the first column are most likely ids.
-    return layouts[1:] if len(layouts) > 1 and _starts_with_ids(table, layouts[0]) else layouts
-
-
-def _starts_with_ids(table: Table, layout: Layout) -> bool:
-    first, second = sorted(layout.places[word] for word in ("src_x", "src_y"))
-    return (
-        first == 0
-        and table.is_whole(first)
-        and not table.is_whole(second)
-        and (not table.is_whole(second + 1))
-    )
+    return layouts
 
 
 def _stays(points: Floats, transformer: Transformer) -> bool:

@@ -32,23 +32,23 @@ class Notation:
     exponent: str = ""
     angle: Angle | None = None
 
-    def write(self, values: Floats) -> list[str]:
-        """The texts of some numbers."""
-        if self.angle:
-            return [self.angle.write(value, self.decimals, self.mark) for value in values.tolist()]
+    def write(self, values: Floats) -> Column:
+        """The cells of some numbers."""
+        if angle := self.angle:
+            return Column.of([angle.write(v, self.decimals, self.mark) for v in values.tolist()])
         numbers = np.where(np.abs(values) < 0.5 * 10.0**-self.decimals, 0.0, values).tolist()
         if self.group or self.digits:
             width = self.digits + bool(self.decimals) + self.decimals
             form = (
-                f"{{:{self.plus or ' '}0{width + 1}{'_' if self.group else ''}.{self.decimals}f}}"
+                f"{{:{self.plus or ' '}0{width + 1}{'_' if self.group else ''}.{self.decimals}f}}\0"
             )
-            text = "\0".join(map(form.format, numbers)).replace(" ", "")
+            text = "".join(map(form.format, numbers)).replace(" ", "")
         else:
-            form = f"%{self.plus}.{self.decimals}{self.exponent or 'f'}"
-            text = "\0".join([form] * len(numbers)) % tuple(numbers)
+            form = f"%{self.plus}.{self.decimals}{self.exponent or 'f'}\0"
+            text = form * len(numbers) % tuple(numbers)
         for own, theirs in ((".", self.mark), ("_", self.group), ("-", self.minus)):
             text = text.replace(own, theirs)
-        return text.split("\0")
+        return Column(text.encode())
 
 
 def decimals_in(shape: str, group: str | None) -> int:
@@ -80,12 +80,12 @@ def rewritten(
             of_shape[code] = codes.setdefault(notation, len(codes))
     notations = np.where(is_new, of_shape[which], -1)
     if len(codes) == 1 and is_new.all():
-        return Column.of(next(iter(codes)).write(values))
-    texts = np.array(column.joined.decode().split("\0")[:-1], dtype=object)
+        return next(iter(codes)).write(values)
+    texts = np.array(column.joined.split(b"\0"), dtype=object)
     for notation, code in codes.items():
         if len(rows := np.flatnonzero(notations == code)):
-            texts[rows] = notation.write(values[rows])
-    return Column.of(texts.tolist())
+            texts[rows] = notation.write(values[rows]).joined.split(b"\0")[:-1]
+    return Column(b"\0".join(texts.tolist()))
 
 
 def _as_written(text: str, plain: Notation) -> Notation:

@@ -1,3 +1,6 @@
+import hashlib
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
 from osgeo import gdal, ogr, osr
@@ -5,6 +8,7 @@ from qgis.core import QgsProcessingException, QgsVectorLayer
 
 from shiftfit.core import load_model
 from support.layers import MEMORY, Log, column, memory_layer, records, run
+from support.lists import CASES
 from tools.session import ROOT
 
 SAMPLES = ROOT / "samples"
@@ -219,3 +223,74 @@ def test_an_id_that_a_spreadsheet_stores_with_17_digits_is_read_as_typed(tmp_pat
     gdal.VectorTranslate(str(tmp_path / "in.xlsx"), str(tmp_path / "in.csv"))
     output = run("importcontrol", FILE=tmp_path / "in.xlsx", OUTPUT=MEMORY)["OUTPUT"]
     assert column(output, "id") == ["1.1", "B"]
+
+
+def test_an_annotation_gives_a_model_that_knows_its_image(shared):
+    imported = run("importcontrol", FILE=shared / "scans" / "annotation.json", OUTPUT=MEMORY)
+    first = records(imported["OUTPUT"])[0]
+    assert [first[k] for k in ("src_x", "src_y", "dst_x")] == [6251, -604, 144.8909282]
+    frames = load_model(run("fit", INPUT=imported["OUTPUT"], MODEL=MEMORY)["MODEL"]).frames
+    assert (frames.source.unit, frames.source.image_size) == ("pixels", (7000, 4253))
+    assert frames.target.code == "EPSG:4326"
+
+
+@pytest.mark.parametrize("destination", [MEMORY, "c.gpkg", "c.shp", "c.csv"])
+def test_the_original_lists_reach_the_report(destination, tmp_path):
+    output = destination if destination == MEMORY else tmp_path / destination
+    imported = run("importcontrol", **LISTS, COLUMNS="id,y,x", OUTPUT=output)["OUTPUT"]
+    run("fit", INPUT=imported, REPORT=tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text("utf-8")
+    for path in LISTS.values():
+        assert path.name in report and hashlib.sha256(path.read_bytes()).hexdigest() in report
+    assert "have been edited" not in report
+
+
+def test_the_report_says_that_imported_pairs_were_edited(tmp_path):
+    layer = run("importcontrol", **LISTS, COLUMNS="id,y,x", OUTPUT=MEMORY)["OUTPUT"]
+    layer.dataProvider().changeAttributeValues({3: {layer.fields().indexOf("role"): "off"}})
+    run("fit", INPUT=layer, REPORT=tmp_path / "report.html")
+    assert "have been edited" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("number", "code"), [(46, ""), (164, "[h]\\\u00b0mm\\'ss.000")])
+def test_an_angle_formatted_as_a_time_is_the_angle(number, code, tmp_path):
+    rows = [["id", "lat", "lon", "E", "N"], *([n, 48.1 / 24, 11.5 / 24, 1.5, n] for n in (1, 2))]
+    cells = (
+        f'<c r="{letter}{row}" t="inlineStr"><is><t>{value}</t></is></c>'
+        if row == 1
+        else f'<c r="{letter}{row}" s="{int(letter in "BC")}"><v>{value}</v></c>'
+        for row, values in enumerate(rows, 1)
+        for letter, value in zip("ABCDE", values)
+    )
+    data = "".join(f'<row r="{r}">{"".join(next(cells) for _ in range(5))}</row>' for r in (1, 2, 3))
+    (tmp_path / "plain.csv").write_text("a,b\n1,2\n")
+    gdal.VectorTranslate(str(tmp_path / "plain.xlsx"), str(tmp_path / "plain.csv"))
+    parts = {
+        "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{data}</sheetData></worksheet>",
+        "xl/styles.xml": f'<styleSheet><numFmts><numFmt numFmtId="164" formatCode="{code}"/>'
+        f'</numFmts><cellXfs><xf numFmtId="0"/><xf numFmtId="{number}"/></cellXfs></styleSheet>',
+    }
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "in.xlsx", "w") as book:
+        for name in plain.namelist():
+            book.writestr(name, parts.get(name) or plain.read(name))
+    first = records(run("importcontrol", FILE=tmp_path / "in.xlsx", OUTPUT=MEMORY)["OUTPUT"])[0]
+    assert [first[k] for k in ("src_x", "src_y", "dst_x")] == pytest.approx([11.5, 48.1, 1.5])
+
+
+def test_matching_takes_heights_from_z_or_from_a_field():
+    source = memory_layer("PointZ?field=id:int", [("POINT Z(1 2 3)", 1), ("POINT Z(4 5 6)", 2)])
+    target = memory_layer(
+        "Point?field=id:int&field=Elevation:double", [("POINT(7 8)", 1, 9.0), (None, 2, 10.0)]
+    )
+    layers = {"SOURCE": source, "SOURCE_ID": "id", "TARGET": target, "TARGET_ID": "id"}
+    output = run("matchcontrol", **layers, OUTPUT=MEMORY)["OUTPUT"]
+    assert (column(output, "src_z"), column(output, "dst_z")) == ([3, 6], [9, 10])
+
+
+def test_gnss_in_degrees_minutes_and_seconds_becomes_a_site():
+    lists = {"FILE": CASES / "gnss_dms.csv", "TARGET_FILE": CASES / "grid.csv"}
+    imported = run("importcontrol", **lists, SOURCE_CRS="EPSG:4937", OUTPUT=MEMORY)["OUTPUT"]
+    model = load_model(run("fitsite", INPUT=imported, UNIT="m", MODEL=MEMORY)["MODEL"])
+    moved = model.transform([[11.502055540, 48.102049777, 561.252]])[0]
+    assert moved == pytest.approx([1230, 5150, 101], abs=0.03)
+    assert model.frames.source.height_unit == "m"

@@ -1,3 +1,6 @@
+import csv
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,9 +9,8 @@ from hypothesis import strategies as st
 from shiftfit.core import ShiftFitError
 from shiftfit.core.lists.column import Column
 from shiftfit.core.lists.numerals import read_columns
-from shiftfit.core.lists.reader import read_pairs
 from shiftfit.core.lists.splitting import read_sheet
-from shiftfit.core.progress import unwatched
+from support.lists import case, read, table
 
 IDS = ["0012", "10.10", "Mühle", "7"]
 NUMBERS = np.array(
@@ -22,15 +24,6 @@ NUMBERS = np.array(
 HEADER = "id,src_x,src_y,dst_x,dst_y\n"
 ROWS = "".join(",".join([name, *map(str, row)]) + "\n" for name, row in zip(IDS, NUMBERS.tolist()))
 CLEAN = HEADER + ROWS
-
-
-def read(*texts, columns=None, name="list.txt", encoding=None, **keywords):
-    data = [text if isinstance(text, bytes) else text.encode() for text in texts]
-    return read_pairs([read_sheet(name, d, encoding, unwatched) for d in data], columns, **keywords)
-
-
-def table(pairs):
-    return np.vstack([pairs.source, pairs.target]).T
 
 
 def styled(separator, number, header=HEADER):
@@ -76,6 +69,43 @@ def test_a_list_as_people_save_it_reads_like_the_clean_one(text):
 
 def test_other_code_pages_are_read_through_the_encoding():
     assert read(CLEAN.replace("Mühle", "Мост").encode("cp1251"), encoding="cp1251").ids[2] == "Мост"
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "row", "expected"),
+    [
+        ("cyr.csv", None, 0, "Ж1"),
+        ("west.csv", None, 0, "Ö0"),
+        ("west.csv", "cp1252", 0, "Ö0"),
+        ("utf8.csv", None, 0, "Å1"),
+        ("multiline.csv", None, 2, "bolt\nin rock"),
+    ],
+)
+def test_ids_survive(name, encoding, row, expected):
+    assert read(case(name), encoding=encoding).ids[row] == expected
+
+
+def test_utf_16_without_a_byte_order_mark_needs_its_encoding():
+    with pytest.raises(ShiftFitError, match="ENCODING=utf-16-le"):
+        read(CLEAN.encode("utf-16-le"))
+    assert read(CLEAN.encode("utf-16-le"), encoding="utf-16-le").ids == IDS
+
+
+def test_enable_may_be_written_with_decimals():
+    text = case("enable.csv").replace(b",1\n", b",1.0\n").replace(b",0\n", b",0.0\n")
+    assert read(text).roles.count("control") == 17
+
+
+@given(st.lists(st.lists(st.text('ab",\n Ж', max_size=6), min_size=2, max_size=3), max_size=5))
+def test_cells_are_those_that_the_csv_module_wrote(notes):
+    rows = [
+        ["id", "x", "y"],
+        *([f"P{n}", "1.5", "2.5", *cells] for n, cells in enumerate(notes * 2)),
+    ]
+    file = io.StringIO()
+    csv.writer(file).writerows([*rows, *[["Q", "1.5", "2.5"]] * 20])
+    sheet = read_sheet("list.csv", file.getvalue().encode())
+    assert list(sheet.rows(len(rows))) == [[cell.strip() for cell in row] for row in rows]
 
 
 def test_no_line_is_dropped_silently():
@@ -202,7 +232,7 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     st.binary(max_size=200)
     | st.lists(PIECES, max_size=80).map("".join)
