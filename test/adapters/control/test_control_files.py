@@ -262,7 +262,9 @@ def test_an_angle_formatted_as_a_time_is_the_angle(number, code, tmp_path):
         for row, values in enumerate(rows, 1)
         for letter, value in zip("ABCDE", values)
     )
-    data = "".join(f'<row r="{r}">{"".join(next(cells) for _ in range(5))}</row>' for r in (1, 2, 3))
+    data = "".join(
+        f'<row r="{r}">{"".join(next(cells) for _ in range(5))}</row>' for r in (1, 2, 3)
+    )
     (tmp_path / "plain.csv").write_text("a,b\n1,2\n")
     gdal.VectorTranslate(str(tmp_path / "plain.xlsx"), str(tmp_path / "plain.csv"))
     parts = {

@@ -33,7 +33,9 @@ def test_a_fit_reads_the_ids_that_the_import_reads(name, row, expected):
 
 
 def test_a_csv_file_may_have_a_title_and_the_import_s_names(tmp_path):
-    (tmp_path / "in.csv").write_text("Sheet 4\n\nName;lon;lat;col;row\nA;8,5;47,5;90;70\nB;9;48;9;7\n")
+    (tmp_path / "in.csv").write_text(
+        "Sheet 4\n\nName;lon;lat;col;row\nA;8,5;47,5;90;70\nB;9;48;9;7\n"
+    )
     control = read(tmp_path / "in.csv").control
     assert (control.ids[0], control.frames.source.unit) == ("A", "pixels")
     assert [*control.source[:, 0], *control.target[:, 0]] == [90, -70, 8.5, 47.5]
