@@ -71,6 +71,7 @@ class TransformRaster(Algorithm):
         yield QgsProcessingOutputNumber("CORNER_RMSE", "Expected error at the worst corner")
 
     def execute(self, run: Run) -> Results:
+        from ..adapters.layers.results import write_hull
         from ..adapters.raster.job import RasterJob, RasterSettings
 
         settings = RasterSettings(
@@ -79,10 +80,14 @@ class TransformRaster(Algorithm):
             values=run.value("VALUES"),
             options=tuple((run.value("CREATION_OPTIONS") or "").replace("|", " ").split()),
         )
-        job = RasterJob.plan(run.raster(), read_transformer(run), run.feedback, settings)
+        transformer = read_transformer(run)
+        job = RasterJob.plan(run.raster(), transformer, run.feedback, settings)
         for path in job.files:
             run.outputs.protect("the input INPUT", path)
         job.write(run.outputs.path("OUTPUT"))
+        if hull := run.outputs.destination("HULL"):
+            on_target = transformer.moves_positions and not transformer.inverse
+            write_hull(hull, transformer.model, on_target)
         summary = job.summary
         return {"SHARE_OUTSIDE": summary.share_outside, "CORNER_RMSE": summary.corner_rmse}
 

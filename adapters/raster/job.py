@@ -25,7 +25,7 @@ from ..applying import STAMP, Application, DataFacts, outside_remedy, prepare
 from ..features import RasterSource
 from ..feedback import Feedback
 from .heights import HeightShift, holds_heights, shifted_type
-from .output import TILE, new_raster_like, write_window
+from .output import TILE, Output, new_raster_like
 from .source import Raster
 from .warp import Resampler
 
@@ -117,11 +117,8 @@ class RasterJob:
         raster, application = self.raster, self.application
         data_type = shifted_type(raster.data_type) if self.shift else raster.data_type
         grid, options = self.warp.output if self.warp else raster.grid, self.settings.options
-        with new_raster_like(raster, target, grid, application.frame, data_type, options) as output:
-            output.SetMetadata({**output.GetMetadata(), **application.metadata})
+        with new_raster_like(raster, target, grid, application, data_type, options) as output:
             if self.warp:
-                if self.shift:
-                    output.GetRasterBand(1).SetUnitType(application.height_unit)
                 self._write_warped(self.warp, output, data_type)
             elif self.shift:
                 self._write_shifted(self.shift, output, data_type)
@@ -146,7 +143,7 @@ class RasterJob:
             name = gdal.GetDataTypeName(data_type)
             feedback.info(f"The output is {name}: whole numbers would round the shift.")
 
-    def _write_warped(self, warp: Warp, output: gdal.Dataset, data_type: int) -> None:
+    def _write_warped(self, warp: Warp, output: Output, data_type: int) -> None:
         resampling = self.settings.resampling
         if resampling != "nearest" and self.raster.has_palette:
             self.feedback.info("The raster has a colour table, so the nearest pixel is taken.")
@@ -159,15 +156,15 @@ class RasterJob:
                     valid = valid & self.raster.holds_values(pixels)
                     sources = mesh.at(np.array(np.nonzero(valid))[::-1] + 0.5)
                     valid = self.shift.apply(pixels, valid, warp.footprint.grid.to_ground(sources))
-                write_window(output, window, pixels, valid)
+                output.write(window, pixels, valid)
 
-    def _write_shifted(self, shift: HeightShift, output: gdal.Dataset, data_type: int) -> None:
+    def _write_shifted(self, shift: HeightShift, output: Output, data_type: int) -> None:
         windows, had_values, has_values = self.raster.grid.windows(2 * TILE, 2 * TILE), False, False
         for done, window in enumerate(windows):
             self.feedback.progress(done / len(windows))
             pixels, valid = self.raster.read(window, data_type)
             kept = shift.apply(pixels, valid, window.grid.centres()[:, valid.ravel()])
-            write_window(output, window, pixels, kept)
+            output.write(window, pixels, kept)
             had_values, has_values = had_values or valid.any(), has_values or kept.any()
         if had_values and not has_values:
             raise no_overlap()

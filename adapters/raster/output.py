@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from ...core.arrays import Floats, Mask
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.geometry.pixel_grid import PixelGrid, Window
+from ...core.units import metres_in
+from ..applying import Application
 from ..compat import close_dataset
 from ..gdal_calls import (
     captured_messages,
@@ -159,15 +162,34 @@ def write_array(band: gdal.Band, values: Floats, column: int, row: int) -> None:
     require_ok(band.WriteRaster(column, row, width, height, data, buf_type=gdal.GDT_Float64))
 
 
+@dataclass(frozen=True)
+class Output:
+    """A raster that is being written. `mask` is there where no nodata or alpha can serve."""
+
+    dataset: gdal.Dataset
+    mask: gdal.Band | None
+    nodata: float | None
+
+    def write(self, window: Window, pixels: Pixels, valid: Mask) -> None:
+        """Write pixels of the output's type, and mark those that are not valid as empty."""
+        if not valid.all():
+            np.copyto(pixels, self.nodata or 0, "unsafe", ~valid)
+        require_ok(self.dataset.WriteRaster(*window.box, pixels.data.cast("B")))
+        if self.mask:
+            require_ok(self.mask.WriteRaster(*window.box, (valid * np.uint8(255)).tobytes()))
+        # Left in GDAL's cache, the tiles would be written by whichever thread next needs room.
+        require_ok(self.dataset.FlushCache())
+
+
 @contextmanager
 def new_raster_like(
     raster: Raster,
     path: Path,
     grid: PixelGrid,
-    frame: Frame,
+    application: Application,
     data_type: int,
     options: Sequence[str],
-) -> Iterator[gdal.Dataset]:
+) -> Iterator[Output]:
     """A raster to fill, with the input's colours, names, scales, nodata and metadata."""
     if raster.has_alpha and LOSSLESS.get(path.suffix.lower()) == "HFA":
         raise ShiftFitError(f"{path.name} cannot keep the alpha band. Write a .tif.")
@@ -176,9 +198,9 @@ def new_raster_like(
     photometric = "RGB" if colours[:3] == _RGB else "MINISBLACK"
     if raster.has_palette and len(bands) == 1:
         photometric = "PALETTE"
-    defaults = {"PHOTOMETRIC": photometric}
+    frame, defaults = application.frame, {"PHOTOMETRIC": photometric}
     with new_raster(path, grid, frame, len(bands), data_type, options, defaults) as output:
-        output.SetMetadata(_lasting_metadata(raster.dataset))
+        output.SetMetadata({**_lasting_metadata(raster.dataset), **application.metadata})
         for own, band, colour in zip(bands, bands_of(output), colours):
             band.SetMetadata(_lasting_metadata(own))
             if own.GetColorTable():
@@ -189,24 +211,17 @@ def new_raster_like(
             for detail in _BAND_DETAILS:
                 if value := getattr(own, f"Get{detail}")():
                     getattr(band, f"Set{detail}")(value)
+        if metres_in(application.height_unit) != metres_in(bands[0].GetUnitType()):
+            output.GetRasterBand(1).SetUnitType(application.height_unit)
+        # The mask comes last. After it, a change of metadata makes GDAL forget its ZLEVEL.
+        mask = None
         if nodata is None and not raster.has_alpha:
             # A nodata value would cost the image one of its colours.
             require_ok(output.CreateMaskBand(gdal.GMF_PER_DATASET))
-        yield output
+            mask = output.GetRasterBand(1).GetMaskBand()
+        yield Output(output, mask, nodata)
 
 
 def _lasting_metadata(owner: gdal.MajorObject) -> dict[str, str]:
     items = owner.GetMetadata().items()
     return {key: value for key, value in items if not key.startswith("STATISTICS_")}
-
-
-def write_window(output: gdal.Dataset, window: Window, pixels: Pixels, valid: Mask) -> None:
-    """Write pixels of the output's type, and mark those that are not valid as empty."""
-    band = output.GetRasterBand(1)
-    if not valid.all():
-        np.copyto(pixels, band.GetNoDataValue() or 0, "unsafe", ~valid)
-    require_ok(output.WriteRaster(*window.box, np.ascontiguousarray(pixels).data.cast("B")))
-    if band.GetMaskFlags() == gdal.GMF_PER_DATASET:
-        require_ok(band.GetMaskBand().WriteRaster(*window.box, (valid * np.uint8(255)).tobytes()))
-    # Left in GDAL's cache, the tiles would be written by whichever thread next needs room.
-    require_ok(output.FlushCache())

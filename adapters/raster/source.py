@@ -49,7 +49,7 @@ class Raster:
                 f"The nodata of {source.uri} differs between its bands, or is set only in the "
                 "layer's properties. Give the file one value with 'Translate (convert format)'."
             )
-        if bands[0].GetMetadataItem("PIXELTYPE", "IMAGE_STRUCTURE") == "SIGNEDBYTE":
+        if bands[0].GetMetadata("IMAGE_STRUCTURE").get("PIXELTYPE") == "SIGNEDBYTE":
             raise ShiftFitError(
                 f"{source.uri} holds signed bytes, which this GDAL takes as unsigned. Use a QGIS "
                 "with GDAL 3.7 or later."

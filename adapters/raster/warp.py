@@ -17,21 +17,25 @@ from typing import Callable
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from ...core.apply.warp import Mesh, Warp
+from ...core.apply.mesh import Mesh
+from ...core.apply.sampling import MOST_BANDS, sample
+from ...core.apply.warp import Warp
 from ...core.arrays import Mask
 from ...core.errors import ShiftFitError
 from ...core.geometry.pixel_grid import Window
 from ...core.progress import prefetched
-from ..gdal_calls import gdal_errors_as, require_ok, require_result
+from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
 from .output import TILE
 from .source import Pixels, Raster, bands_of
 
-# Windows are narrow, so that their rows are simple enough for GDAL's shortcut.
-_WINDOW, _SMALL_WINDOW = (3 * TILE, 4 * TILE), (TILE, TILE)
+# Each window costs a solution of the model. GDAL's are narrow all the same, so that their rows are
+# simple enough for its shortcut.
+_WIDE, _NARROW, _SMALL = (6 * TILE, 4 * TILE), (3 * TILE, 4 * TILE), (TILE, TILE)
 _LARGEST_PIECE = 24e6  # In bytes. GDAL reads a larger one from the file, part by part.
-_PIECES_AHEAD = 12
+_PIECES_AHEAD = 8
 _MOST_THREADS = 8
 _KERNEL_RADIUS = 4  # In output pixels: Lanczos's three, and one for rounding.
+_SAME_SCALE = 0.95  # Below this, GDAL widens its kernels.
 _EXACT_IN_DOUBLES = 2**53
 
 Filled = tuple[Pixels, Mask, "Mesh | None"]
@@ -50,9 +54,10 @@ class Resampler:
     @cached_property
     def windows(self) -> list[Window]:
         """The output's windows. Where a pixel draws on many bytes of the input, they are small."""
+        size = _WIDE if self._is_plain_image else _NARROW
         # A rotated window draws on twice its area.
-        piece = 2 * np.prod(_WINDOW) * self._pixel_bytes / np.prod(self.warp.scales)
-        return self.warp.windows(*(_WINDOW if piece <= _LARGEST_PIECE else _SMALL_WINDOW))
+        piece = 2 * np.prod(size) * self._pixel_bytes / np.prod(self.warp.scales)
+        return self.warp.windows(*(size if piece <= _LARGEST_PIECE else _SMALL))
 
     @contextmanager
     def filled(self) -> Iterator[Iterator[tuple[Window, Filled]]]:
@@ -73,18 +78,33 @@ class Resampler:
         """Do what needs the input's dataset. What is returned does the rest, in any thread."""
         if not mesh:
             return lambda: (self._blank(valid)[: len(self.raster.bands)], valid, None)
-        grid, needed = self.raster.grid, mesh.nodes[:, mesh.exact]
+        grid, needed = self.raster.grid, mesh.bounds()
         margin = _KERNEL_RADIUS / np.array(self.warp.scales)
         size = [grid.width, grid.height]
-        start = (needed.min(axis=1) - margin).clip(0, np.subtract(size, 1)).astype(int)
-        span = (needed.max(axis=1) + margin + 1).clip(start + 1, size).astype(int) - start
+        start = (needed[:, 0] - margin).clip(0, np.subtract(size, 1)).astype(int)
+        span = (needed[:, 1] + margin + 1).clip(start + 1, size).astype(int) - start
         if span.prod() * self._pixel_bytes > _LARGEST_PIECE:
             content = self._fill(self._input, np.zeros(2), mesh, valid)
             return lambda: content
         with gdal_errors_as(f"Cannot read {self.raster.source.uri}"):
             box = *start.tolist(), *span.tolist()
             piece = require_result(self._input.ReadAsArray(*box, buf_type=self.data_type))
+        if self._is_plain_image:
+            return partial(self._sample, piece, start, mesh, valid)
         return partial(self._fill, self._dataset(piece), start, mesh, valid)
+
+    @cached_property
+    def _is_plain_image(self) -> bool:
+        """Whether `sample` can do the job: bytes with no holes, and nothing to average."""
+        raster = self.raster
+        is_bytes = self.data_type == gdal.GDT_Byte and len(raster.bands) <= MOST_BANDS
+        interpolates = self.resampling == "bilinear" and min(self.warp.scales) >= _SAME_SCALE
+        return is_bytes and not raster.has_holes and (self.resampling == "nearest" or interpolates)
+
+    def _sample(self, piece: Pixels, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
+        image = piece.reshape(-1, *piece.shape[-2:])
+        shifted = replace(mesh, nodes=mesh.nodes - start[:, None, None])
+        return sample(image, shifted, valid.shape, self.resampling == "bilinear"), valid, mesh
 
     def _fill(self, source: gdal.Dataset, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
         pixels = self._blank(valid)
@@ -171,12 +191,14 @@ class Resampler:
                 f"XSCALE={across}",
                 f"YSCALE={down}",
                 "SAMPLE_GRID=YES",
-                "SAMPLE_STEPS=65",
+                "SAMPLE_STEPS=33",
                 "SOURCE_EXTRA=8",
                 *(["SRC_ALPHA_MAX=255"] if raster.has_own_mask else []),
             ],
         )
         try:
-            require_result(gdal.Warp(part, source, options=options) or None)
+            # GDAL would put its scratch files for the way back into the working directory.
+            with configured({"CPL_TMPDIR": "/vsimem/"}):
+                require_result(gdal.Warp(part, source, options=options) or None)
         finally:
             gdal.Unlink(name)

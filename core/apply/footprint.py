@@ -48,15 +48,21 @@ class Footprint:
 
     def to_output(self, points: Floats) -> Floats:
         """From the input's frame to the output's, also where the transformer gives no result."""
-        return self._map(points, self.transformer.inverse, self.transformer.buffer)
+        return self._map(points, self.transformer.inverse)
 
-    def to_input(self, points: Floats, margin: float = 0.0) -> Floats:
-        """The way back. The model holds `margin` source units further than the buffer says."""
-        return self._map(points, not self.transformer.inverse, self.transformer.buffer + margin)
+    def to_input(self, points: Floats) -> Floats:
+        """The way back."""
+        return self._map(points, not self.transformer.inverse)
 
-    def _map(self, points: Floats, inverse: bool, buffer: float) -> Floats:
+    def has_inputs(self, points: Floats) -> bool:
+        """Whether the way back passes no horizon, for all these places in the output's frame."""
+        fallback = self.transformer.model.fallback
+        back = fallback if self.transformer.inverse else fallback.exact_inverse
+        return not back or bool(np.isfinite(back(points)).all())
+
+    def _map(self, points: Floats, inverse: bool) -> Floats:
         """Longitudes run on past 180, so that the raster stays in one piece."""
-        model = self.transformer.model
+        model, buffer = self.transformer.model, self.transformer.buffer
         outside = "extrapolate" if self.transformer.outside == "extrapolate" else "fallback"
         result = model.evaluate(points, inverse, outside, buffer)[0]
         return unwrapped(model, result, on_target=not inverse)

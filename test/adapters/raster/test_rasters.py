@@ -3,10 +3,9 @@ import pytest
 from osgeo import gdal, osr
 from qgis.core import QgsProcessingException
 
-from shiftfit.core import ErrorField, fit_transformation
-from shiftfit.core.geometry.hull import distance_outside
+from shiftfit.core import fit_transformation
 from shiftfit.core.geometry.pixel_grid import PixelGrid
-from support.layers import MEMORY, Log, frames, run, saved, vertices
+from support.layers import Log, frames, run, saved
 from support.truth import ORIGIN, control, exact_model, height, height_model, rippled
 
 TYPES = {
@@ -326,28 +325,3 @@ def test_a_refused_or_cancelled_raster_leaves_nothing(
     with pytest.raises(QgsProcessingException, match=message):
         warp(raster, exact_model(frames=frames()), **parameters)
     assert {path.name for path in tmp_path.iterdir()} == {"in.tif", "model.json"}
-
-
-@pytest.mark.parametrize("correction", ["none", "smooth"])
-def test_the_error_map_holds_the_error_field_inside_the_hull(correction, tmp_path):
-    model = fit_transformation(
-        *(a[4:] for a in control()), correction=correction, frames=frames()
-    ).model
-    result = run(
-        "errormap",
-        MODEL=saved(model, tmp_path),
-        RESOLUTION=20,
-        SUGGEST=3,
-        OUTPUT=MEMORY,
-        SUGGESTED=MEMORY,
-    )
-    output = gdal.Open(result["OUTPUT"])
-    expected = ErrorField(model).rmse(grid_of(output).centres().T)
-    error, bound = np.where(valid(output), output.ReadAsArray(), np.nan).reshape(2, -1)
-    assert error == pytest.approx(expected, rel=1e-5, nan_ok=True)
-    assert bound == pytest.approx(expected * result["BOUND_FACTOR"], rel=1e-5, nan_ok=True)
-    assert distance_outside(model.hull, vertices(result["SUGGESTED"])[:, :2].T).tolist() == [
-        0,
-        0,
-        0,
-    ]

@@ -1,0 +1,95 @@
+"""A regular mesh over a window of a warp's output, between whose nodes GDAL interpolates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Mask, blocks
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """The input pixel, (2, rows, columns), of the output pixels at `offset` + i `step`.
+
+    `exact` marks the nodes in and next to the valid area. The others only continue those smoothly.
+    """
+
+    nodes: Floats
+    exact: Mask
+    offset: float
+    step: int
+    tolerance: float
+
+    @property
+    def threshold(self) -> float:
+        """The error threshold under which GDAL's shortcut along the rows is safe; else 0.
+
+        The shortcut tests only the middle of a stretch, which finds the worst error of a parabola
+        and misses that of an S. So it is allowed only where every row is nearly a parabola.
+        """
+        rows = self.nodes.reshape(-1, self.nodes.shape[2]).T
+        powers = np.vander(np.linspace(-1, 1, len(rows)), 3)
+        stray = np.abs(rows - powers @ (np.linalg.pinv(powers) @ rows)).max()
+        return self.tolerance / 2 if stray < self.tolerance / 4 else 0.0
+
+    def at(self, pixels: Floats) -> Floats:
+        """The input pixels of (2, n) output pixels. It interpolates as GDAL does."""
+        cells = (pixels - self.offset) / self.step
+        (x, y), (u, v) = cells.astype(np.intp), cells % 1
+        upper, lower = (
+            self.nodes[:, r, x] * (1 - u) + self.nodes[:, r, x + 1] * u for r in (y, y + 1)
+        )
+        return upper * (1 - v) + lower * v
+
+    def strips(
+        self, shape: tuple[int, ...], height: int, shift: float = 0.0
+    ) -> Iterator[NDArray[np.float32]]:
+        """The same for all pixels of a window, plus `shift`: (2, `height`, columns) at a time."""
+        (y, v), (x, u) = (
+            np.divmod((np.arange(n) + 0.5 - self.offset) / self.step, 1) for n in shape
+        )
+        y, x, v, u = (
+            y.astype(np.intp),
+            x.astype(np.intp),
+            v.astype(np.float32),
+            u.astype(np.float32),
+        )
+        nodes = (self.nodes + shift).astype(np.float32)
+        lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
+        slopes = np.diff(lines, axis=1)
+        for rows in blocks(shape[0], height):
+            yield lines.take(y[rows], axis=1) + slopes.take(y[rows], axis=1) * v[rows, None]
+
+    def bounds(self) -> Floats:
+        """The least and the greatest input pixel of the exact nodes, as two columns."""
+        return np.array([(axis.min(), axis.max()) for axis in (a[self.exact] for a in self.nodes)])
+
+    def doubled(self) -> Mesh:
+        """The mesh of every second node."""
+        nodes, exact = self.nodes[:, ::2, ::2], self.exact[::2, ::2]
+        return replace(self, nodes=nodes, exact=exact, step=2 * self.step)
+
+    def halved(self) -> Mesh:
+        """The same mesh, with half the step."""
+        nodes = _with_midpoints(self.nodes, lambda a, b: (a + b) / 2)
+        exact = _with_midpoints(self.exact, np.logical_and)
+        return replace(self, nodes=nodes, exact=exact, step=self.step // 2)
+
+    def pixels_of(self, chosen: Mask) -> Floats:
+        """The output pixels of some nodes, (2, n)."""
+        return self.offset + self.step * np.array(np.nonzero(chosen))[::-1]
+
+
+def _with_midpoints(values: NDArray[Any], between: Callable[[Any, Any], Any]) -> NDArray[Any]:
+    """An array with a new value between each two neighbours, along its last two axes."""
+    *others, rows, columns = values.shape
+    result = np.empty((*others, 2 * rows - 1, 2 * columns - 1), values.dtype)
+    result[..., ::2, ::2] = values
+    result[..., ::2, 1::2] = between(values[..., :-1], values[..., 1:])
+    result[..., 1::2, :] = between(result[..., :-1:2, :], result[..., 2::2, :])
+    return result
