@@ -19,6 +19,7 @@ from ...adapters.feedback import Feedback
 from ...adapters.file_location import FileLocation
 from ...adapters.lasting_thread import in_lasting_thread, is_lasting_thread
 from ...adapters.layers.loading import Style, present
+from ...adapters.layers.stored_style import store_style
 from ...adapters.storage.containers import STYLES, tables_of
 from ...adapters.storage.destination import Destination
 from ...adapters.storage.loaded import reload_layers
@@ -125,6 +126,10 @@ class Outputs:
         for name, sink in self._sinks.items():  # OLD
             if identifier := sink.finish():
                 self.results[name] = identifier
+        for destination in self._layers.values():
+            staged = destination.staged
+            if destination.style and staged and staged.place.suffix == ".gpkg":
+                store_style(staged, destination.style)
         self._read_back()
         with self._staging.placed():
             for name, destination in self._layers.items():

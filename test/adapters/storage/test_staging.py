@@ -162,7 +162,8 @@ def crash_while_writing(package, mode):
     with closing(sqlite3.connect(package, isolation_level=None)) as database:
         database.executescript(
             f"PRAGMA journal_mode = {mode}; PRAGMA cache_size = 1;"
-            "UPDATE gpkg_contents SET min_x = 0; BEGIN; CREATE TABLE half AS SELECT name, zeroblob(999) FROM parcels"
+            "UPDATE gpkg_contents SET min_x = 0; BEGIN;"
+            "CREATE TABLE half AS SELECT name, zeroblob(999) FROM parcels"
         )
         files = contents(package.parent)
     for name, data in files.items():
@@ -211,6 +212,7 @@ def test_a_link_and_the_mode_are_kept(suffix, table, fewer, out, tmp_path):
 
 def test_a_layer_that_joins_a_geopackage_is_the_same_as_in_a_new_one(out, tmp_path):
     source = save(points(3), tmp_path / "in.gpkg", "marks")
+    ogr.Open(str(source), 1).SetMetadataItem("SURVEYED", "1999")  # QGIS needs the tables.
     layer = QgsVectorLayer(str(source))
     layer.dataProvider().deleteFeatures([1])
     metadata = layer.metadata()
