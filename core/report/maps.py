@@ -21,6 +21,7 @@ from .shown import LABEL_ALL_UP_TO, WORST_LABELLED, draws_left_out, past_limit, 
 
 _MOST_DRAWN = 1200
 _WORST_DRAWN = 200
+_LONGEST_LABEL = 12
 _KEY_LENGTHS = (11.0, 30.0)  # Pixels, for the residual that nine in ten are smaller than.
 _ARROW_ROOM = 170.0  # The more points share it, the shorter the arrows.
 _MARKERS = {Role.control: DOT, Role.check: TRIANGLE, Role.off: SQUARE, Role.excluded: CROSS}
@@ -55,8 +56,11 @@ class _Drawn:
         """Name a few points, or the worst of many, where there is room."""
         named = self.rows if len(self.rows) <= LABEL_ALL_UP_TO else self.rows[:WORST_LABELLED]
         for row, (x, y) in zip(named.tolist(), (pixels.T + np.array([6, -5])).tolist()):
-            if all(abs(x - left) > 40 or abs(y - top) > 12 for _, left, top, _ in plot.labels):
-                plot.labels.append(("id", x, y, self.control.id(row)[:16]))
+            name = self.control.id(row)
+            if len(name) > _LONGEST_LABEL:
+                name = f"…{name[1 - _LONGEST_LABEL :]}"  # Ids mostly differ at their ends.
+            if plot.has_room(x, y, name):
+                plot.labels.append(("id", x, y, name))
 
 
 def residual_charts(result: Fit | Check, suffix: str) -> list[Plot]:
@@ -142,7 +146,7 @@ def error_map(field: ErrorField, suffix: str) -> Plot:
     (left, right), (bottom, top) = plot.place(*corners)
     columns = _ERROR_COLUMNS if model.accuracy.points < _DENSE_CONTROL else _COARSE_COLUMNS
     counts = columns, round(columns * (bottom - top) / (right - left))
-    axes = [np.linspace(*ends, 2 * count + 1)[1::2] for ends, count in zip(corners, counts)]
+    axes = [np.linspace(low, high, 2 * n + 1)[1::2] for (low, high), n in zip(corners, counts)]
     centres = np.array(np.meshgrid(*axes)).reshape(2, -1)
     errors = field.rmse(centres.T)
     centres, errors = centres[:, errors > 0], errors[errors > 0]

@@ -11,6 +11,7 @@ from ..arrays import Floats
 
 WIDTH = 420
 LEFT, RIGHT, TOP, BOTTOM = 62, 14, 12, 44
+_LETTER, _LINE = 7.5, 12  # The size of a label's characters, in pixels.
 
 # Markers, as relative SVG path data. A dot is a line of no length with round ends.
 DOT = "h0"
@@ -89,6 +90,13 @@ class Plot:
         across = LEFT + self.x.share(x) * (WIDTH - LEFT - RIGHT)
         down = self.height - BOTTOM - self.y.share(y) * (self.height - TOP - BOTTOM)
         return np.array(np.broadcast_arrays(across, down)).reshape(2, -1)
+
+    def has_room(self, x: float, y: float, text: str) -> bool:
+        """Whether a label that starts at a pixel would overlap no other."""
+        return not any(
+            abs(y - top) < _LINE and -_LETTER * len(text) < x - left < _LETTER * len(other)
+            for _, left, top, other in self.labels
+        )
 
     def line(self, style: str, pixels: Floats, closed: bool = False) -> None:
         """Join pixels."""

@@ -197,7 +197,7 @@ def test_a_selection_is_respected():
 @pytest.mark.parametrize(
     ("edit", "parameters", "message"),
     [
-        (lambda text: "\n".join(text.split("\n")[:2]), {}, "Too few points"),
+        (lambda text: "\n".join(text.split("\n")[:2]), {"KIND": 3}, "Too few points"),
         (lambda text: text.replace("dst_y", "north"), {}, "no target.*north"),
         (
             lambda text: text,
@@ -339,3 +339,9 @@ def test_the_tutorials_photograph_and_allmaps_file_give_their_true_models():
     to_map = pyproj.Transformer.from_crs(4326, 3067, always_xy=True).transform
     placed = to_map(*sample_model("scan_allmaps.json").transform(pixels).T)
     assert np.array(placed) == pytest.approx(np.array(scan_on_map(columns, rows)), abs=2)
+
+
+def test_a_curve_can_take_its_noise_as_relative():
+    table = {"INPUT": ROOT / "test/cases/curve_relative_noise.csv", "X_FIELD": "x", "Y_FIELD": "y"}
+    result = run("fitcurve", **table, RELATIVE=True, REPORT=MEMORY)
+    assert (result["BEST_DEGREE"], result["POINTS_EXCLUDED"]) == (1, 0)

@@ -1,6 +1,7 @@
 import numpy as np
 import pyproj
 import pytest
+from osgeo import gdal
 
 from shiftfit.core import load_model
 from support.layers import MEMORY, Log, column, opened, records, run, vertices, write_table
@@ -114,3 +115,30 @@ def test_layers_across_the_180th_meridian_stay_in_one_piece(tmp_path):
     assert np.ptp(vertices(result["RESIDUALS"])[:, 0]) < 0.02
     hull = next(opened(result["HULL"]).getFeatures()).geometry().buffer(1e-9, 1)
     assert all(hull.contains(f.geometry()) for f in result["RESIDUALS"].getFeatures())
+
+
+@pytest.mark.parametrize("algorithm", ["fitsite", "fitsurface"])
+def test_a_geoid_grid_carries_the_waves_that_the_marks_cannot(algorithm, tmp_path):
+    def geoid(longitude, latitude):
+        return 47 + 0.1 * np.sin(600 * longitude) * np.cos(900 * latitude)
+
+    steps = (np.arange(200) + 0.5) * 2e-4
+    grid = gdal.GetDriverByName("GTiff").Create(
+        str(tmp_path / "n.tif"), 200, 200, 1, gdal.GDT_Float64
+    )
+    grid.SetGeoTransform((11.48, 2e-4, 0, 48.02, 0, -2e-4))
+    grid.SetProjection(pyproj.CRS(4258).to_wkt())
+    grid.WriteRaster(0, 0, 200, 200, geoid(*np.meshgrid(11.48 + steps, 48.02 - steps)).tobytes())
+    del grid
+    (source, target), (unseen, truth) = site(), site(seed=1)
+    target[:, 2] -= geoid(*source[:, :2].T)
+    settings = {"SOURCE_CRS": "EPSG:4258", "UNIT": "m", "BASE_GRID": tmp_path / "n.tif"}
+    control = table(tmp_path / "in.csv", source, target)
+    model = load_model(
+        run(algorithm, INPUT=control, **settings, REPORT=tmp_path / "r.html")["MODEL"]
+    )
+    shifts = (model.heights or model).predict(unseen[4:, :2])
+    assert (unseen[:, 2] + geoid(*unseen[:, :2].T))[4:] + shifts == pytest.approx(
+        truth[4:, 2], abs=2e-3
+    )
+    assert f"BASE_GRID={tmp_path / 'n.tif'}" in (tmp_path / "r.html").read_text("utf-8")
