@@ -16,12 +16,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QModelIndex
 
-from ..compat import store_style
-from ..file_location import FileLocation
-
 Style = Callable[[QgsMapLayer], None]
 
-_STYLE_NAME = "ShiftFit"
 _IS_FIT = "shiftfit/fit"  # The custom property by which the groups of earlier fits are known.
 
 
@@ -31,21 +27,19 @@ def present(
     group_title: str | None,
     context: QgsProcessingContext,
 ) -> None:
-    """Style and group the outputs that QGIS is about to load, and store styles in GeoPackages.
+    """Style and group the outputs that QGIS is about to load.
 
     `outputs` and `styles` are keyed by parameter name. Call this in the main thread.
     """
-    group = FitGroup(group_title) if group_title else None
+    group = _FitGroup(group_title) if group_title else None
     for name, output in outputs.items():
         style = styles.get(name)
         if (style or group) and context.willLoadLayerOnCompletion(output):
             details = context.layerToLoadOnCompletionDetails(output)
             details.setPostProcessor(_OnLoad(style, group, details.project))
-        if style:
-            _store(output, style)
 
 
-class FitGroup:
+class _FitGroup:
     """The group of one fit's layers. It is made when the first of them is loaded."""
 
     def __init__(self, title: str) -> None:
@@ -90,7 +84,7 @@ class _OnLoad(QgsProcessingLayerPostProcessorInterface):
 
     waiting: set[_OnLoad] = set()  # noqa: RUF012
 
-    def __init__(self, style: Style | None, group: FitGroup | None, project: QgsProject) -> None:
+    def __init__(self, style: Style | None, group: _FitGroup | None, project: QgsProject) -> None:
         super().__init__()
         self._style, self._group, self._project = style, group, project
         self.waiting.add(self)
@@ -102,22 +96,3 @@ class _OnLoad(QgsProcessingLayerPostProcessorInterface):
         if self._group and self._project:
             self._group.add(layer, self._project)
         self.waiting.discard(self)
-
-
-def _store(output: str, style: Style) -> None:
-    """Save the style as a GeoPackage layer's default, so that a headless run is styled too."""
-    location = FileLocation.parse(output)
-    if not location or location.suffix != ".gpkg":
-        return
-    options = QgsVectorLayer.LayerOptions(False)
-    options.skipCrsValidation = True
-    layer = QgsVectorLayer(output, "", "ogr", options)
-    if not layer.isValid():
-        return
-    style(layer)
-    # Over an earlier run's style, QGIS 3.22 would wait for an answer in a dialog.
-    related, ids, names, *_ = layer.listStylesInDatabase()
-    for identifier, name in list(zip(ids, names))[: max(related, 0)]:
-        if name == _STYLE_NAME:
-            layer.deleteStyleFromDatabase(identifier)
-    store_style(layer, _STYLE_NAME)
