@@ -20,7 +20,13 @@ from ...core.accuracy.residuals import PointStatistics
 from ...core.arrays import lengths
 from ...core.control.control import Role
 from ...core.models.model import Model
-from ...core.report.shown import LABEL_ALL_UP_TO, WORST_LABELLED, draws_left_out, source_unit_sizes
+from ...core.report.shown import (
+    LABEL_ALL_UP_TO,
+    WORST_LABELLED,
+    draws_left_out,
+    onto_map,
+    source_unit_sizes,
+)
 from .styles import label
 
 _BY_SIZE = ("#35b779", "#26828e", "#3e4989", "#440154")  # In order for the colour-blind too.
@@ -33,22 +39,29 @@ _OTHER_ROLES = {
 }
 _OVER = ("over_max", "over_max_z")
 _BARB_ANGLE = 0.4  # Radians.
+_BARB_SHARE = 0.2  # Of the length of a large arrow.
 
 
 @dataclass(frozen=True)
 class Arrows:
-    """A style. `factor` turns an error into a length on the ground, at most `longest`.
+    """The style of one fit's residual layer.
 
-    `unit_sizes` are the lengths on the ground of the map's units in x and y. `limits` part the
-    colour classes, `labels` is the expression of a point's label, and `rings` tests
-    whether it is past the limit; that is empty where no point is.
+    Attributes:
+        column: The field of the errors that are drawn: res or loo.
+        offsets: The expressions of an error along the map's x and y.
+        factor: The exaggeration.
+        longest: The length on the ground at which an arrow is cut short.
+        barb: The length of an arrow's barbs, in the map's units.
+        limits: The sizes that part the colour classes.
+        labels: The expression of a point's label.
+        rings: The test of whether a point is past the limit; empty where none is.
     """
 
     column: str
-    two_axes: bool
+    offsets: tuple[str, str]
     factor: float
     longest: float
-    unit_sizes: tuple[float, float]
+    barb: float
     legend: str
     limits: tuple[float, ...]
     unit: str
@@ -73,10 +86,10 @@ class Arrows:
         worst = None if len(points.roles) <= LABEL_ALL_UP_TO else sizes[-WORST_LABELLED:][0]
         return cls(
             column=column,
-            two_axes=errors.shape[1] == 2,
+            offsets=_offsets(model, column),
             factor=factor,
             longest=3 * reach,
-            unit_sizes=unit_sizes,
+            barb=_BARB_SHARE * reach / unit_sizes[1],
             legend=legend,
             limits=tuple(limits),
             unit=frames.error_unit,
@@ -107,11 +120,10 @@ class Arrows:
 
     def _symbol(self, marker: str, colour: str) -> QgsMarkerSymbol:
         """A marker with its arrow, cut short where a blunder would cross the map."""
-        name, (x_unit, y_unit) = self.column, self.unit_sizes
-        scale = f'min({self.factor!r}, {self.longest!r} / max(abs("{name}"), 1e-300))'
-        dx, dy = (f'"{name}_x"', f'"{name}_y"') if self.two_axes else ("0", f'"{name}"')
-        tip = f"translate($geometry, {dx} * {scale} / {x_unit!r}, {dy} * {scale} / {y_unit!r})"
-        barb = f"min(length(@s) / 3, {self.longest / y_unit / 14!r})"
+        scale = f'min({self.factor!r}, {self.longest!r} / max(abs("{self.column}"), 1e-300))'
+        dx, dy = self.offsets
+        tip = f"translate($geometry, ({dx}) * {scale}, ({dy}) * {scale})"
+        barb = f"min(length(@s) / 3, {self.barb!r})"
         left, right = (
             f"project(end_point(@s), {barb}, azimuth(end_point(@s), start_point(@s)) + {turn})"
             for turn in (_BARB_ANGLE, -_BARB_ANGLE)
@@ -130,6 +142,14 @@ class Arrows:
 def _marker(name: str, colour: str, size: int, fill: str) -> QgsMarkerSymbol:
     look = {"color": fill, "outline_color": colour, "outline_width": "0.5"}
     return QgsMarkerSymbol.createSimple({"name": name, "size": str(size), **look})
+
+
+def _offsets(model: Model, column: str) -> tuple[str, str]:
+    """The expressions of an error along the map's x and y, in the map's units."""
+    matrix = onto_map(model) / np.array(source_unit_sizes(model))[:, None]
+    fields = [f"{column}_x", f"{column}_y"] if matrix.shape[1] == 2 else [column]
+    x, y = (" + ".join(f'{a!r} * "{f}"' for a, f in zip(row, fields)) for row in matrix.tolist())
+    return x, y
 
 
 def _labels(column: str, worst: float | None, has_heights: bool) -> str:

@@ -51,6 +51,9 @@ def fit_report(
         }
         for suffix, part in parts.items()
     ]
+    settings = asdict(fit.options)
+    if fit.heights:
+        settings["vertical_tolerance"] = fit.heights.options.tolerance
     return _render(
         "fit.html",
         fit,
@@ -63,7 +66,7 @@ def fit_report(
             error_map(p.error_field, suffix) for suffix, p in parts.items() if p.error_field
         ],
         parameters=parameter_lines(fit),
-        settings=asdict(fit.options),
+        settings=settings,
         most_blunders=_MOST_BLUNDERS,
         w_critical=W_CRITICAL,
     )

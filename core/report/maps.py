@@ -17,7 +17,14 @@ from ..geometry.neighbours import sample
 from ..models.model import Model
 from ..wording import figure
 from .plot import CROSS, DOT, LEFT, RING, SQUARE, TOP, TRIANGLE, Axis, Plot
-from .shown import LABEL_ALL_UP_TO, WORST_LABELLED, draws_left_out, past_limit, source_unit_sizes
+from .shown import (
+    LABEL_ALL_UP_TO,
+    WORST_LABELLED,
+    draws_left_out,
+    onto_map,
+    past_limit,
+    source_unit_sizes,
+)
 
 _MOST_DRAWN = 1200
 _WORST_DRAWN = 200
@@ -97,9 +104,8 @@ def _residual_map(model: Model, drawn: _Drawn, caption: str) -> Plot:
     pixels, sizes = plot.place(*drawn.source), lengths(drawn.errors)
     sound = sizes[drawn.roles == Role.control] if Role.control in drawn.roles else sizes
     key = float(f"{np.quantile(sound, 0.9) if len(sound) else 0:.1g}")
-    is_vector = len(drawn.errors) == 2
     if key > 0:
-        east, north = drawn.errors if is_vector else (0 * sizes, drawn.errors[0])
+        east, north = onto_map(model) @ drawn.errors
         length = float(np.clip(_ARROW_ROOM / len(sizes) ** 0.5, *_KEY_LENGTHS))
         vectors = np.array([east, -north]) * length / np.maximum(key, sizes / 3)
         excluded = drawn.roles == Role.excluded
@@ -110,7 +116,7 @@ def _residual_map(model: Model, drawn: _Drawn, caption: str) -> Plot:
         plot.labels.append(("", left + length + 5, top + 4, f"{key:g} {model.frames.error_unit}"))
     drawn.mark(plot, pixels)
     drawn.label(plot, pixels)
-    if not is_vector:
+    if len(drawn.errors) == 1:
         plot.legend.append(("", "up is positive"))
     plot.legend.append(("", "arrows stop at three times the key"))
     return plot

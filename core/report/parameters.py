@@ -27,10 +27,13 @@ def parameter_lines(fit: Fit) -> dict[str, str]:
 def site_line(fit: Fit) -> str:
     """A site's mean rotation, scale and tilt."""
     site = calibration(fit)
+    scale, east, north = (
+        f"{round(ppm, 1) + 0.0:+.1f} ppm"  # Adding 0 turns -0 into 0.
+        for ppm in (site.scale_ppm, site.tilt_east_ppm, site.tilt_north_ppm)
+    )
     return (
-        f"Rotation {abs(site.rotation):.5f}°{_sense(site.rotation)}; scale {site.scale_ppm:+.1f} "
-        f"ppm; the height shift tilts by {site.tilt_east_ppm:+.1f} ppm to the east and "
-        f"{site.tilt_north_ppm:+.1f} ppm to the north."
+        f"Rotation {abs(site.rotation):.5f}°{_sense(site.rotation)}; scale {scale}; the height "
+        f"shift tilts by {east} to the east and {north} to the north."
     )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..accuracy.check import Check
 from ..accuracy.residuals import PointStatistics
-from ..arrays import Mask
+from ..arrays import Floats, Mask
 from ..control.control import Role
 from ..fitting.result import Fit
+from ..geometry.mapping import jacobian
 from ..models.model import Model
 
 LABEL_ALL_UP_TO = 15
@@ -47,3 +48,18 @@ def source_unit_sizes(model: Model) -> tuple[float, float]:
         return 1.0, 1.0
     metres = _EARTH_RADIUS * frame.radians
     return metres * math.cos(model.hull.bounds[1].mean() * frame.radians), metres
+
+
+def onto_map(model: Model) -> Floats:
+    """The (2, values) matrix that turns an error into the direction to draw on the source's map.
+
+    A transformation's errors lie along the target's axes, which may be turned or mirrored: they
+    are turned back by the orthogonal part of its derivative. A single value points up.
+    """
+    if model.kind != "transformation":
+        return np.array([[0.0], [1.0]])
+    centre = model.hull.vertices.mean(axis=1, keepdims=True)
+    target = model.formula(centre)
+    slopes = jacobian(lambda at: -model.misfit(at, target), centre, model.hull.size / 10)[:, :, 0]
+    left, _, right = np.linalg.svd(np.nan_to_num(slopes) / source_unit_sizes(model))
+    return (left @ right).T

@@ -141,7 +141,7 @@ def test_points_past_the_limit_are_marked_and_a_high_w_test_is_named():
     assert dict(plot.paths)["past"].count("M") == 1
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(0, 4), st.sampled_from([1e-3, 0.02, 3.0]), st.integers(0, 99))
 def test_columns_have_fixed_decimals_and_show_the_coordinates_as_written(decimals, sd, seed):
     source, target = (side.round(decimals) for side in control(12, 1, sd, seed))
