@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputNumber
@@ -19,7 +20,8 @@ class ErrorMap(Algorithm):
     """Maps the error to expect inside a model's hull, and suggests places for new control.
 
     Band 1 is the expected error (RMSE), and band 2 the bound that 95% of errors stay under. Both
-    count the model's misfit as well as the gaps in its control.
+    count the model's misfit as well as the gaps in its control. For a site, bands 3 and 4 are the
+    same for the heights, and the places are suggested for the positions.
     """
 
     ID = "errormap"
@@ -47,12 +49,23 @@ class ErrorMap(Algorithm):
         yield QgsProcessingOutputNumber("BOUND_FACTOR", "The 95% bound over the expected error")
 
     def execute(self, run: Run) -> Results:
+        from ..adapters.layers import styles
         from ..adapters.layers.error_map import write_error_raster, write_suggestions
         from ..core.accuracy.error_field import ErrorField
 
-        field = ErrorField(run.model())
-        write_suggestions(
-            run, field, field.suggest(run.value("SUGGEST"), run.feedback.stage(0, 0.1))
-        )
-        run.feedback.info(write_error_raster(run, field, run.value("RESOLUTION")))
+        model = run.model()
+        field = ErrorField(model)
+        fields = {"expected error": field}
+        if model.heights and (vertical := ErrorField.of(model.heights)):
+            fields["expected error of the heights"] = vertical
+        elif model.heights:
+            run.feedback.warn("The heights have too few marks for their error to be mapped.")
+        places = field.suggest(run.value("SUGGEST"), run.feedback.stage(0, 0.1))
+        for rank, place in enumerate(places, 1):
+            run.feedback.info(f"Suggestion {rank}: ({place.x:.10g}, {place.y:.10g}).")
+        if destination := run.outputs.destination("SUGGESTED"):
+            write_suggestions(destination, places, model.frames.source)
+        path, resolution = run.outputs.path("OUTPUT"), run.value("RESOLUTION")
+        ranges = write_error_raster(path, fields, resolution, run.feedback.part(0.1, 1))
+        run.outputs.styles["OUTPUT"] = partial(styles.ramp, **ranges[0]._asdict())
         return {"BOUND_FACTOR": field.bound_factor}

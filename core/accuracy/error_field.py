@@ -9,10 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, by_axis
+from ..arrays import Complexes, Floats, by_axis
 from ..control.control import Role
 from ..control.network import Network
-from ..distributions import f_quantile
 from ..errors import ShiftFitError
 from ..geometry.neighbours import distance_to_nearest
 from ..kriging.posterior import FEWEST_MARKS, Posterior
@@ -23,7 +22,8 @@ from .expectation import Expectation
 
 _INNER_PLACES, _EDGE_PLACES = 700, 70  # Where suggestions are looked for.
 _APART = 0.4  # Of the marks' spacing. A new mark closer to another one shows little that is new.
-_TAILS = 1.05  # Real errors pass the normal distribution's bound a little too often.
+_BOUND_PLACES, _BOUND_DRAWS = 100, 200
+_LOCAL_MARKS = 6  # About this many set the scale at a place.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,22 +77,36 @@ class ErrorField:
 
         Past the hull it is NaN or, with `outside`, that of the model joined to its fallback.
         """
-        places, reduction = by_axis(points, 2, "points"), self.model.reduction
+        places = by_axis(points, 2, "points")
         result = np.full(places.shape[1], np.nan)
         rows = np.flatnonzero(outside | (self.model.distance_outside(places) == 0))
-        places, posterior = places.take(rows, axis=1), self.posterior
+        offsets, variances = self._errors(places.take(rows, axis=1), progress)
+        result[rows] = np.sqrt(self.posterior.weights @ (np.abs(offsets) ** 2 + variances))
+        return result
+
+    def _errors(self, places: Floats, progress: Progress) -> tuple[Complexes, Floats]:
+        """The mean and the variance of a new point's error, (hypotheses, places)."""
+        posterior, reduction = self.posterior, self.model.reduction
         positions = reduction.positions(places)
         targets = reduction.values(self.model.with_fallback(places, 0), places)
         prediction = posterior.predict(positions, progress)
-        errors = prediction.squared_errors(posterior.shifts(positions, targets)) + prediction.noises
-        result[rows] = np.sqrt(posterior.weights @ errors + posterior.scatter)
-        return result
+        offsets = prediction.means - posterior.shifts(positions, targets)
+        return offsets, prediction.variances + prediction.noises + posterior.scatter
 
     @cached_property
     def bound_factor(self) -> float:
-        """The multiple of the RMSE that 95% of errors stay under. It grows as marks get fewer."""
-        posterior = self.posterior
-        return _TAILS * math.sqrt(f_quantile(0.05, posterior.network.values, posterior.freedom))
+        """The multiple of the RMSE that 95% of errors stay under, by draws from the posterior."""
+        posterior, random = self.posterior, np.random.default_rng(0)
+        offsets, variances = self._errors(self.model.hull.interior_points(_BOUND_PLACES), unwatched)
+        expected = np.sqrt(posterior.weights @ (np.abs(offsets) ** 2 + variances))
+        drawn = random.choice(len(offsets), _BOUND_DRAWS, p=posterior.weights)
+        shape, values = (_BOUND_DRAWS, _BOUND_PLACES), posterior.network.values
+        # Student's t, since the scale at a place is known from few marks.
+        freedom = min(posterior.freedom, _LOCAL_MARKS * values)
+        spread = np.sqrt(variances[drawn] / values * freedom / random.chisquare(freedom, shape))
+        axes = np.array([offsets.real, offsets.imag])[:values, drawn]
+        errors = np.linalg.norm(axes + spread * random.normal(size=axes.shape), axis=0)
+        return float(np.quantile(errors / expected, 0.95))
 
     def suggest(self, count: int, progress: Progress = unwatched) -> list[Suggestion]:
         """The places, one after another, that lower the posterior variance in the hull most."""
@@ -106,7 +120,7 @@ class ErrorField:
         positions = self.model.reduction.positions(places)
         covariance, noise = self.posterior.covariance(positions)
         room = distance_to_nearest(positions, marks)
-        spacing = self.posterior.radius / math.sqrt((marks.shape[1] + count) / 2)
+        spacing = self.posterior.spacing / math.sqrt(1 + count / marks.shape[1])
         apart = min(_APART * spacing, np.median(room))
         suggestions = []
         for done in range(count):

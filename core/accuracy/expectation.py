@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, squares
 from ..control.network import Network
-from ..geometry.mapping import Mapping
+from ..geometry.mapping import Function
 from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
 
 _PLACES = 160
@@ -23,11 +23,11 @@ _WORTHWHILE = 0.95  # A correction must leave less than this share of the formul
 class Expectation:
     """For a `mapping` that was fitted to the posterior's network. None without redundancy.
 
-    New points are weighted as the control is. `degree` is needed for a curve only.
+    New points are weighted as the control is. `degree` serves where there is no posterior.
     """
 
     posterior: Posterior
-    mapping: Mapping
+    mapping: Function
     degree: int
     validation_rmse: float | None
 
@@ -40,7 +40,7 @@ class Expectation:
     def rmse(self) -> float | None:
         """The root of the posterior's mean squared error."""
         if self.has_posterior:
-            return math.sqrt(self.posterior.weights @ self._squared_error(self.mapping))
+            return math.sqrt(self.posterior.weights @ self._own_error)
         if self.validation_rmse is None or len(self.posterior.network.source) == 2:
             return self.validation_rmse
         curve = _curve_rmse(self.posterior.network, self.mapping, self.degree)
@@ -52,11 +52,13 @@ class Expectation:
 
         It is uncertain because the hypotheses disagree, and because few marks measure their scale.
         """
-        if self.rmse is None or not self.has_posterior:
-            return self.rmse
-        weights, logs = self.posterior.weights, np.log(self._squared_error(self.mapping)) / 2
-        disagreement = weights @ (logs - weights @ logs) ** 2
-        doubt = disagreement + 1 / (2 * self.posterior.freedom) + _UNEVENNESS**2
+        if self.rmse is None:
+            return None
+        disagreement, freedom = 0, max(self.posterior.network.mark_count - self.degree - 1, 1)
+        if self.has_posterior:
+            weights, logs = self.posterior.weights, np.log(self._own_error) / 2
+            disagreement, freedom = weights @ (logs - weights @ logs) ** 2, self.posterior.freedom
+        doubt = disagreement + 1 / (2 * freedom) + _UNEVENNESS**2
         return self.rmse * math.exp(_QUARTILE * math.sqrt(doubt))
 
     @cached_property
@@ -68,7 +70,11 @@ class Expectation:
         least = math.sqrt(self.posterior.weights @ self._squared_error(None))
         return least if least < _WORTHWHILE * self.rmse - self.posterior.network.rounding else None
 
-    def _squared_error(self, mapping: Mapping | None) -> Floats:
+    @cached_property
+    def _own_error(self) -> Floats:
+        return self._squared_error(self.mapping)
+
+    def _squared_error(self, mapping: Function | None) -> Floats:
         """The mean over the hull, by hypothesis, for a mapping or else for the posterior mean."""
         posterior, (places, prediction) = self.posterior, self.posterior.over_hull
         shifts = posterior.shifts(places, mapping(places)) if mapping else prediction.mean
@@ -78,7 +84,7 @@ class Expectation:
         )
 
 
-def _curve_rmse(network: Network, mapping: Mapping, degree: int) -> float:
+def _curve_rmse(network: Network, mapping: Function, degree: int) -> float:
     """sqrt(Sr / (n - k) (1 + h)), with h the mean leverage over the range. It shows gaps."""
     root = np.sqrt(network.weight * network.size / network.total_weight)
     triangle = np.linalg.qr((network.basis.design(network.source, degree) * root).T, mode="r")

@@ -15,7 +15,7 @@ from typing import cast
 import numpy as np
 
 from ..accuracy.residuals import UNCHECKED
-from ..arrays import Complexes, Floats, Indices, to_complex, upper_median
+from ..arrays import Complexes, Floats, Indices, lengths, to_complex, upper_median
 from ..control.network import Network
 from ..control.repeats import first_rows, group_labels
 from ..errors import ShiftFitError
@@ -23,7 +23,7 @@ from ..geometry.hull import Hull
 from ..geometry.mapping import Mapping, Sum
 from ..geometry.neighbours import nearest
 from ..geometry.polynomial import Polynomial
-from ..kriging.likelihood import likelihood_blocks
+from ..kriging.likelihood import FEW_MARKS, likelihood_blocks
 from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
 from ..kriging.prior import DEGREES, design
 from ..kriging.system import Hypothesis, Kriging, Marks
@@ -34,10 +34,12 @@ from .candidates import Candidate
 from .estimate import Estimate
 
 _SHORTCUT_FLOOR = 1e-4  # Metres.
+_BLOCK_NOISE = 0.4  # The likelihood of blocks takes some fine distortion for noise.
 _CLOSE = 0.1  # Of the distance to the fourth neighbour.
 _CLOSE_NOISE = 0.25  # Of the usual variance of a left-out error.
 _SMOOTHINGS = 10.0 ** np.arange(-4, 5)  # Noises to try, over that variance, until nothing folds.
 _HARMLESS = 2  # A correction that was asked for is not smoothed past this many times its error.
+_GENTLE = 0.01  # Of the transformation's own scale.
 _NODES = np.cos(np.linspace(0, math.pi, 16)) / 2  # Chebyshev's, which suit any degree.
 
 
@@ -46,10 +48,16 @@ class Collocation(Estimate):
     """A formula with its correction.
 
     `figures` are the residuals, the left-out errors and the redundancies. The last two are those
-    of the covariance as estimated.
+    of the covariance as estimated. `trend` is all of the mapping but the `correction`'s sum.
     """
 
     figures: tuple[Floats, Floats, Floats]
+    trend: Mapping
+    correction: Correction
+
+    def in_full(self, points: Floats) -> Floats:
+        """The mapping without its shortcut, which takes long to prepare for many marks."""
+        return self.trend(points) + self.correction.in_full(points)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -69,7 +77,21 @@ class Collocation(Estimate):
     @cached_property
     def folds(self) -> bool:
         """Whether it turns the plane over somewhere in the hull."""
-        return self.network.values == 2 and has_folds(self.mapping, cast(Hull, self.network.hull))
+        if self.network.values < 2:
+            return False
+        return has_folds(
+            self.trend if self._is_gentle else self.mapping, cast(Hull, self.network.hull)
+        )
+
+    @property
+    def _is_gentle(self) -> bool:
+        """Whether the sum's slope between any mark and its nearest is far too small to fold."""
+        network = self.network
+        sums = network.target - self.residuals - self.trend(network.source)
+        partners, gaps = nearest(network.source, np.arange(network.size), 1)
+        rises = lengths(sums - sums[:, partners[:, 0]]) - 2 * network.rounding
+        scale = np.ptp(network.target, axis=1).min() / network.hull.size
+        return bool((rises <= _GENTLE * scale * gaps[:, 0]).all())
 
 
 def require_within_limit(network: Network) -> None:
@@ -117,7 +139,9 @@ class _Solver:
     @cached_property
     def _drawn(self) -> list[tuple[float, Hypothesis]]:
         evidence = self.posterior.evidence
-        return evidence.draw(self.posterior.hypothesis_count, only=evidence.likeliest_part)
+        drawn = evidence.draw(self.posterior.hypothesis_count, only=evidence.likeliest_part)
+        share = _BLOCK_NOISE if len(self.posterior.marks) > FEW_MARKS else 1
+        return [(weight, replace(each, noise=share * each.noise)) for weight, each in drawn]
 
     @cached_property
     def _neighbours(self) -> tuple[Indices, Floats]:
@@ -181,6 +205,8 @@ class _Solver:
             network,
             Sum((*polynomials, correction)),
             (residuals, left_out, redundancy[network.marks]),
+            Sum(polynomials),
+            correction,
         )
 
     def _at_marks(self, solution: Kriging) -> Complexes:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
 
 from ..distributions import f_tail
+from ..estimators.collocation import Collocation
 from ..geometry.hull import Hull
 from ..geometry.neighbours import cell_means, cells, distance_to_nearest
 from ..models.folds import has_folds
@@ -34,10 +36,12 @@ def no_redundancy(case: Case) -> str | None:
 
 
 def folds(case: Case) -> str | None:
-    hull = case.network.hull
-    if not (isinstance(hull, Hull) and case.network.values == 2):
+    estimate, hull = case.estimate, cast(Hull, case.network.hull)
+    if case.network.values < 2:
         return None
-    if not has_folds(case.estimate.mapping, hull):
+    if not (
+        estimate.folds if isinstance(estimate, Collocation) else has_folds(estimate.mapping, hull)
+    ):
         return None
     return (
         "The model folds over itself inside the hull, so some places swap sides, and it can "

@@ -9,7 +9,6 @@ K is diagonalised once for each local part, so that every noise and trend is che
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,14 +17,15 @@ from ..arrays import Complexes, Floats, Indices, to_complex
 from ..geometry.neighbours import sample, tiles
 from .cholesky import real_product
 from .covariance import Covariance
-from .prior import DEGREES, NOISES, TrendPrior, design, local_parts, trend_priors
+from .prior import DEGREES, NOISE_CHANCES, NOISES, TrendPrior, design, local_parts, trend_priors
 from .system import Hypothesis, Marks
 
 FEW_MARKS = 200
 """Up to here all marks are solved together. Of more, the likelihood takes blocks."""
 
-_SPANNING, _TILE, _MOST_TILES = 100, 48, 20
+_SPANNING, _TILE, _MOST_TILES = 32, 64, 14
 _SPARE_MARKS = 3  # What a full polynomial must leave over to be tried.
+_BLOCK_TERMS = 15  # Blocks do not see one another, which flatters degrees above 4.
 _JITTER = 1e-13  # Keeps the normal equations of exact data positive definite.
 
 
@@ -42,7 +42,8 @@ class Evidence:
     def of(cls, marks: Marks, values: int, free: int) -> Evidence:
         """Weigh all hypotheses. The trend's first `free` terms have no prior."""
         parts, groups = local_parts(len(marks)), likelihood_blocks(marks.positions)
-        trends = trend_priors(values, free, min(len(marks) - _SPARE_MARKS, len(DEGREES)))
+        most_terms = min(len(marks) - _SPARE_MARKS, len(DEGREES))
+        trends = trend_priors(values, free, most_terms if len(groups) == 1 else _BLOCK_TERMS)
         used = np.unique(np.concatenate([trend.terms for trend in trends]))
         blocks = [marks.part(rows) for rows in groups]
         columns = [
@@ -57,7 +58,7 @@ class Evidence:
         deviances = [_deviance(normals, used, trend, freedom) + volumes for trend in trends]
         logs = np.stack(deviances, axis=1) * -values / 2
         chances = np.outer(list(parts.values()), [trend.chance for trend in trends])
-        probabilities = np.exp(logs - logs.max()) * chances[..., None]
+        probabilities = np.exp(logs - logs.max()) * chances[..., None] * NOISE_CHANCES
         return cls(list(parts), trends, sizes, probabilities / probabilities.sum())
 
     @property
@@ -93,7 +94,8 @@ def likelihood_blocks(positions: Floats) -> list[Indices]:
     spanning = sample(positions, _SPANNING)
     rest = np.setdiff1d(np.arange(positions.shape[1]), spanning)
     local = [rest[tile] for tile in tiles(positions[:, rest], _TILE)]
-    return [spanning, *local[:: math.ceil(len(local) / _MOST_TILES)]]
+    taken = np.unique(np.linspace(0, len(local) - 1, _MOST_TILES).astype(int))
+    return [spanning, *(local[tile] for tile in taken)]
 
 
 def _normal_equations(

@@ -6,14 +6,17 @@ mean, plus the posterior variance, plus the noise of a new mark.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from ..arrays import Complexes, Floats, Indices, blocks, from_complex, lengths, squares, to_complex
 from ..control.network import Network
+from ..geometry.hull import Hull
 from ..geometry.mapping import Mapping
 from ..geometry.neighbours import closest, groups, sample, thinned
 from ..progress import Progress, unwatched
@@ -91,6 +94,12 @@ class Posterior:
         """The disc's radius in source units."""
         return float(1 / self._helmert[0][0, 0])
 
+    @property
+    def spacing(self) -> float:
+        """How far apart the marks would stand if they were spread evenly, in source units."""
+        hull, count = cast(Hull, self.network.hull), len(self.marks)
+        return max(math.sqrt(hull.area / count), hull.size / count)
+
     def reference(self, points: Floats) -> Floats:
         """The targets from which shifts are counted."""
         if self.perspective:
@@ -166,13 +175,13 @@ class Posterior:
         places = self.in_disc(points)
         shape = len(self.weights), places.shape[1]
         means, variances, noises = np.empty(shape, complex), np.empty(shape), np.empty(shape)
-        done = 0
+        done, spacing = 0, self.spacing / self.radius
         for rows, solutions in self._batches(places):
             progress(done / shape[1])
             done += len(rows)
             for line, solution in enumerate(solutions):
-                means[line, rows], variances[line, rows] = solution.at(places[:, rows])
-                noises[line, rows] = solution.scale * solution.hypothesis.noise
+                found = solution.at(places[:, rows], spacing)
+                means[line, rows], variances[line, rows], noises[line, rows] = found
         return Prediction(self.weights, means, variances, noises)
 
     @cached_property

@@ -28,8 +28,11 @@ DEGREES, CONJUGATES = np.array([(k, j) for k in range(TOP_DEGREE + 1) for j in r
 
 NOISES = 10.0 ** np.array([-7, -6, -5, *np.arange(-4, 1.1, 0.5), 2])
 """The noise's variance over that of the local part."""
+NOISE_CHANCES = (10 * NOISES).clip(1) ** -0.3
+"""Between real frames, distortion more often exceeds the noise than the other way round."""
 
 _LENGTHS = (0.03, 0.09, 0.25, 0.7, 2, 6)  # In radii of the disc.
+_MOST_LENGTHS = 5
 _THIN_PLATE_LENGTH = 4  # It is a covariance only this far, which is twice the marks' extent.
 _THIN_PLATE_CHANCE = 0.3  # It has no length to get wrong, and suits most smooth networks.
 
@@ -47,7 +50,7 @@ _CONFORMAL = (
     (1e10, 1e-4),
 )
 _STRETCHES = {0: 0.7, 30: 0.2, 1e4: 0.1}  # The variance of conj(z), and its chance.
-_TILTS = (0, 1, 10, 100, 1e4)
+_TILTS = {0: 0.05, 1: 0.3, 10: 1, 100: 1, 1e4: 1}  # The same for a surface's slope.
 _BENDS = (0, 0.1)  # A surface's variance at each degree over that at the one below.
 
 # The control may also follow a full polynomial that stands well clear of its noise.
@@ -89,8 +92,9 @@ def trend_priors(values: int, free: int, most_terms: int) -> list[TrendPrior]:
         ]
     else:
         usual = [
-            ((DEGREES <= 2) * tilt * bend ** (DEGREES - 1.0).clip(0), 1.0)
-            for tilt, bend in itertools.product(_TILTS, _BENDS)
+            ((DEGREES <= 2) * tilt * bend ** (DEGREES - 1.0).clip(0), chance)
+            for tilt, chance in _TILTS.items()
+            for bend in _BENDS
         ]
     total = sum(chance for _, chance in usual)
     full = [degree >= DEGREES for degree in range(1, TOP_DEGREE + 1)]
@@ -103,7 +107,7 @@ def trend_priors(values: int, free: int, most_terms: int) -> list[TrendPrior]:
 
 def local_parts(marks: int) -> dict[Covariance, float]:
     """Each covariance with its chance. One much shorter than the marks' spacing is only noise."""
-    lengths = [length for length in _LENGTHS if length >= min(2 / math.sqrt(marks), 0.25)]
-    matern = list(itertools.starmap(Covariance, itertools.product(MATERN, lengths)))
+    lengths = [length for length in _LENGTHS if length >= min(1.2 / math.sqrt(marks), 0.25)]
+    matern = list(itertools.starmap(Covariance, itertools.product(MATERN, lengths[:_MOST_LENGTHS])))
     chances = dict.fromkeys(matern, (1 - _THIN_PLATE_CHANCE) / len(matern))
     return {Covariance(THIN_PLATE, _THIN_PLATE_LENGTH): _THIN_PLATE_CHANCE, **chances}

@@ -13,11 +13,13 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Complexes, Floats, Indices, squares, to_complex
+from ..geometry.neighbours import squared_distances
 from ..progress import Progress, unwatched
 from .cholesky import Whitener, real_product
 from .covariance import Covariance
 from .prior import design
 
+_STEADY = 2.0  # The overall scale counts as this many marks right at a place.
 _LEAST_NOISE = 1e-11  # For each mark. With less, doubles cannot tell close marks apart.
 
 
@@ -98,11 +100,25 @@ class Kriging:
         pulls = self.whitener.back(self.basis)
         return self.whitener.precision(partners) - (pulls * pulls[partners].conj()).sum(axis=1)
 
-    def at(self, places: Floats) -> tuple[Complexes, Floats]:
-        """The shift's mean and variance, without noise."""
+    def at(self, places: Floats, spacing: float) -> tuple[Complexes, Floats, Floats]:
+        """The shift's mean and variance, and the noise of a new mark of weight 1."""
         mean, explained, unmet = self._predict(places)
         variance = (1 - squares(explained)).clip(0) + squares(np.abs(unmet))
-        return mean, self.scale * variance
+        scale = self._scale_near(places, spacing)
+        return mean, scale * variance, scale * self.hypothesis.noise
+
+    def _scale_near(self, places: Floats, spacing: float) -> Floats:
+        """Real networks are rougher in some parts than in others. Left-out errors show where."""
+        near = squared_distances(places, self.marks.positions)
+        near += spacing**2
+        np.square(np.divide(spacing**2, near, out=near), out=near)
+        return (near @ self._own_scales + _STEADY * self.scale) / (near.sum(axis=1) + _STEADY)
+
+    @cached_property
+    def _own_scales(self) -> Floats:
+        """Each mark's squared left-out error, over its relative variance."""
+        precision = self.precision(np.arange(len(self.marks))).real
+        return np.abs(self.coefficients) ** 2 / precision.clip(1e-9)
 
     def covariance(self, places: Floats) -> Complexes:
         """The covariance of the shift at every place with that at every other."""

@@ -50,7 +50,7 @@ class Accuracy:
         }
 
     @classmethod
-    def from_json(cls, section: Json, _: int = 0) -> Accuracy:  # TEMPORARY: the second argument
+    def from_json(cls, section: Json) -> Accuracy:
         """Read that section."""
         fit, validation, rmse, bound = (
             optional_number(section, key)

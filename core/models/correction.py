@@ -48,11 +48,6 @@ class Correction(Mapping):
         read_only(self.positions, self.coefficients, self.remainders)
 
     @property
-    def exact(self) -> bool:  # TEMPORARY
-        """Going."""
-        return self.interpolates
-
-    @property
     def shape(self) -> tuple[int, int]:
         return 2, len(self.coefficients)
 

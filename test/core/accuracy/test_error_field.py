@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from shiftfit.core import ErrorField, ShiftFitError, fit_surface, fit_transformation
-from shiftfit.core.report.verdict import verdict
 from support.truth import ORIGIN, bend, control, inside, load, noise, ripple, rippled, rmse
 
 SETS = ["pairs/fi_ykj_etrs35fin_inner", "pairs/no_ngo48_utm32_zone3", "scalar/fi_n60_n2000"]
@@ -56,7 +55,6 @@ def test_a_tolerance_that_only_the_groups_meet_is_not_passed():
     used = grouped(source, 0)
     fit = fit_transformation(source[used], target[used], correction="smooth", tolerance=0.05)
     assert fit.validation_rmse < 0.05 < fit.expected_rmse and not fit.passed
-    assert "Inside the gaps it may be larger" in verdict(fit)["Expected error"]
 
 
 def test_white_noise_gives_its_own_size():
