@@ -12,6 +12,7 @@ from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
+    from ..adapters.tables.batch import Reader
     from .framework.run import Run
 
 
@@ -29,6 +30,7 @@ class TransformVector(Algorithm):
     GROUP = "Apply"
     TAGS = "apply,georeference,datum,warp,rubber sheet,parcels,reproject,height"
     EXAMPLE = "INPUT=parcels.geojson MODEL=model.json OUTPUT=parcels.gpkg"
+    READS_ITSELF = (".geojson", ".json")  # QGIS would parse all of such a file to open it.
 
     def definitions(self) -> Iterator[Definition]:
         yield p.layer("INPUT", "Layer", "In the model's source frame.", p.GEOMETRY)
@@ -59,13 +61,18 @@ class TransformVector(Algorithm):
         yield QgsProcessingOutputNumber("OUTSIDE_COUNT", "Number of features outside the hull")
 
     def execute(self, run: Run) -> Results:
+        from ..adapters.tables.file_reader import FileReader
         from ..adapters.tables.formats import read_options
         from ..adapters.tables.layers import open_reader
         from ..adapters.vector.job import LayerJob
 
         transformer = read_transformer(run)
         output, skipped = map(run.outputs.destination, ("OUTPUT", "SKIPPED"))
-        source = open_reader(run.vector(), read_options(output))
+        path, options = run.plain_file(), read_options(output)
+        if path and output.staged:
+            source: Reader = FileReader.open(path, options=options)
+        else:
+            source = open_reader(run.vector(), options)
         fields = map(run.value, ("X_FIELD", "Y_FIELD"))
         summary = LayerJob(source, output, transformer, run.feedback, skipped, *fields).run()
         return {"OUTSIDE_COUNT": summary.outside}

@@ -64,8 +64,13 @@ _NULLABLE, _UNKNOWN_COUNT = 2, -1
 
 def format_of(field: Field) -> str | None:
     """The format that carries a field's values unchanged; None if they must go by feature."""
-    plain = _BY_TYPE.get(field.type) if WRITES_ARROW else None
+    plain = _BY_TYPE.get(field.type)
     return plain and _BY_SUBTYPE.get(field.subtype, plain)
+
+
+def all_carried(fields: Sequence[Field]) -> bool:
+    """Whether this GDAL reads and writes all these fields by column."""
+    return WRITES_ARROW and all(map(format_of, fields))
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,6 +64,11 @@ class Schema:
         """The names of the fields."""
         return [each.name for each in self.fields]
 
+    @property
+    def is_package_table(self) -> bool:
+        """Whether the layer is a table of a GeoPackage, with its key."""
+        return self.driver == "GPKG" and self.has_ids and self.key is not None
+
 
 class Column:
     """A field's values in one batch. A writer copies its own kind of column without reading it."""
@@ -136,6 +141,9 @@ class Reader(Protocol):
     def batches(self) -> AbstractContextManager[Iterator[Batch]]:
         """The rows, in order."""
 
+    def require_exact(self, batch: Batch) -> None:
+        """Refuse a batch with a value that was changed in reading. One other thread may call it."""
+
 
 class Writer(Protocol):
     """A layer being written."""
@@ -158,10 +166,15 @@ def sized_batches(read: Callable[[int], Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def types_in(batches: Iterator[Batch], check_cancel: Callable[[], None]) -> set[int]:
-    """The geometry types in some batches."""
-    found: set[int] = set()
+def uncancelled(batches: Iterator[Batch], check_cancel: Callable[[], None]) -> Iterator[Batch]:
+    """The batches, for as long as the user has not cancelled."""
     for batch in batches:
         check_cancel()
-        found |= batch.geometries.types
-    return found
+        yield batch
+
+
+def types_in(reader: Reader, check_cancel: Callable[[], None]) -> set[int]:
+    """The types of a layer's geometries, by reading them all; the declared one if it has none."""
+    with reader.batches() as batches:
+        found = {t for batch in uncancelled(batches, check_cancel) for t in batch.geometries.types}
+    return found or {reader.schema.shape}

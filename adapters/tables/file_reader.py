@@ -20,9 +20,8 @@ from ...core.errors import ShiftFitError
 from ...core.wording import listed
 from ..compat import is_generated
 from ..crs import read_frame
-from ..gdal_calls import captured_messages, gdal_errors_as, require_result, selected
-from . import shapes
-from .arrow_c import BYTES, IDS, ArrowColumn, format_of, read_columns
+from ..gdal_calls import captured_messages, gdal_errors_as, require_result
+from .arrow_c import BYTES, IDS, ArrowColumn, all_carried, format_of, read_columns
 from .batch import (
     BATCH_BYTES,
     BY_COLUMN,
@@ -30,30 +29,17 @@ from .batch import (
     MOST_ROWS,
     Batch,
     Column,
-    Schema,
     Values,
     sized_batches,
     types_in,
+    uncancelled,
 )
-from .companions import Companions, table_names
-from .fields import Field
+from .file_schema import NATIVE, declares_types, is_view, read_schema
 from .gdal_rows import GdalColumn, strictly
+from .stored_values import StoredValues
 
-SHAPEFILE = "ESRI Shapefile"
-NATIVE = "NATIVE_DATA"
-"""The metadata item with a GeoJSON file's own members, if it was opened to keep them."""
-
-_WITH_IDS = ("GPKG", "SQLite", "OpenFileGDB", "GeoJSON")
-_DATABASES = ("GPKG", "SQLite")
 _KEPT_BYTES = 2**28  # A text file up to this size is held in memory, and not parsed twice.
-_FILE_METADATA = ("GPKG_METADATA_ITEM_", "DBF_DATE_LAST_UPDATE")  # Items that GDAL makes up.
-# A GeoPackage may allow Z or M without demanding them, and arcs beside its declared type.
-_LOOSE_TYPES = {
-    "gpkg_geometry_columns": "SELECT table_name FROM gpkg_geometry_columns WHERE 2 IN (z, m)",
-    "gpkg_extensions": (
-        "SELECT table_name FROM gpkg_extensions WHERE extension_name LIKE 'gpkg_geom_%'"
-    ),
-}
+_BLIND_ROWS = 2000  # In a batch of a file whose features have not been counted.
 
 
 class FileReader:
@@ -61,15 +47,14 @@ class FileReader:
 
     def __init__(self, path: Path, dataset: gdal.Dataset, layer: ogr.Layer, frame: Frame) -> None:
         self.path, self.layer, self._dataset = path, layer, dataset
-        self.name: str = layer.GetName()
-        self._driver = dataset.GetDriver().ShortName
-        self._is_view = self.name.lower() in table_names(dataset, "view")
+        self.name, self.count = str(layer.GetName()), int(layer.GetFeatureCount(force=False))
+        self.schema = read_schema(path, dataset, layer, frame)
+        self.declares_types = declares_types(dataset, layer)
+        self.route = BY_COLUMN if self._suits_arrow() else BY_FEATURE
         self._kept: list[Batch] | None = None
-        self.count = int(layer.GetFeatureCount(force=False))
-        self.schema = self._read_schema(frame)
-        # Only a feature carries what GeoJSON has beside its properties.
-        is_native = NATIVE in self.schema.metadata
-        self.route = BY_COLUMN if not is_native and self._suits_arrow() else BY_FEATURE
+        self._stored = None
+        if self.schema.is_package_table:
+            self._stored = StoredValues(path, self.name, self.schema.fields)
 
     @classmethod
     def open(
@@ -95,32 +80,15 @@ class FileReader:
                 frame = read_frame(wkt, str(path))
             return cls(path, dataset, require_result(own), frame)
 
-    @property
-    def declares_types(self) -> bool:
-        """Whether the declared geometry type can be believed."""
-        shape, dataset = self.schema.shape, self._dataset
-        if shape % 1000 == shapes.MIXED:
-            return False
-        if self._driver == "GPKG":
-            queries = [_LOOSE_TYPES[name] for name in table_names(dataset) & set(_LOOSE_TYPES)]
-            loose = {row[0].lower() for query in queries for row in selected(dataset, query)}
-            return self.name.lower() not in loose
-        if self._driver == "GeoJSON":
-            return not shapes.has_z(shape)  # One height makes GDAL declare them for all.
-        return self._driver in (SHAPEFILE, "FlatGeobuf")
-
     def types(self, check_cancel: Callable[[], None]) -> set[int]:
         """The geometry types that the layer really holds."""
         if self.declares_types:
             return {self.schema.shape}
         is_text = not self.layer.TestCapability(ogr.OLCFastSpatialFilter)
-        kept: list[Batch] = []
-        with self.batches() as batches:
-            if is_text and self.path.stat().st_size < _KEPT_BYTES:
-                batches = (kept.append(batch) or batch for batch in batches)  # type: ignore[func-returns-value]
-            found = types_in(batches, check_cancel)
-        self._kept = kept or None
-        return found or {self.schema.shape}
+        if is_text and self.path.stat().st_size < _KEPT_BYTES:
+            with self.batches() as batches:
+                self._kept = list(uncancelled(batches, check_cancel))
+        return types_in(self, check_cancel)
 
     @contextmanager
     def batches(self) -> Iterator[Iterator[Batch]]:
@@ -136,71 +104,26 @@ class FileReader:
                 self.layer.ResetReading()
                 yield sized_batches(self._next_features)
 
-    def _read_schema(self, frame: Frame) -> Schema:
-        layer, driver = self.layer, self._driver
-        fields = [self._read_field(definition) for definition in layer.schema]
-        key = layer.GetFIDColumn()
-        if layer.GetLayerDefn().GetFieldIndex(key) >= 0:
-            key = ""
-        shape = shapes.from_gdal(layer.GetGeomType())
-        if driver == SHAPEFILE and shapes.family(shape) != "point":
-            shape = shapes.multi(shape)  # Any of its lines or polygons may have several parts.
-        domains = {f.domain: self._dataset.GetFieldDomain(f.domain) for f in fields if f.domain}
-        items, layout = layer.GetMetadata() or {}, layer.GetLayerDefn()
-        if members := layer.GetMetadataItem(NATIVE, NATIVE):
-            items[NATIVE] = members
-        columns = [layout.GetGeomFieldDefn(i).GetName() for i in range(layout.GetGeomFieldCount())]
-        # GDAL names a geometry after the column of text that it is made from.
-        texts = ("wkt", "".join(columns[:1]).removeprefix("geom_").lower())
-        wkt = [f.name for f in fields if driver == "CSV" and f.name.lower() in texts]
-        return Schema(
-            [Field(key, ogr.OFTInteger64), *fields] if key else fields,
-            shape,
-            frame,
-            has_ids=driver in _WITH_IDS and not self._is_view,
-            key=key or None,
-            geometry_name=layer.GetGeometryColumn() if driver in _DATABASES else "",
-            other_geometries=columns[1:],
-            wkt_field=wkt[0] if wkt else "",
-            domains={name: domain for name, domain in domains.items() if domain is not None},
-            metadata={k: v for k, v in items.items() if not k.startswith(_FILE_METADATA)},
-            companions=Companions.read(self._dataset, self.name, self.path),
-            driver=driver,
-            is_decoded=bool(layer.TestCapability(ogr.OLCStringsAsUTF8)),
-        )
-
-    def _read_field(self, definition: ogr.FieldDefn) -> Field:
-        field = Field.from_gdal(definition)
-        if self._is_narrow(definition):
-            return replace(field, subtype=ogr.OFSTNone)
-        if field.type == ogr.OFTReal and self._driver != SHAPEFILE:
-            return replace(field, width=0, precision=0)  # Other formats do not round to these.
-        return field
-
-    def _is_narrow(self, definition: ogr.FieldDefn) -> bool:
-        """SQLite holds any number in full, whatever size its column declares."""
-        is_small = definition.GetSubType() in (ogr.OFSTFloat32, ogr.OFSTInt16)
-        return is_small and self._driver in _DATABASES
+    def require_exact(self, batch: Batch) -> None:
+        """Refuse a batch with a value that was changed in reading."""
+        if self._stored:
+            self._stored.require_typed(batch.ids)
 
     def _suits_arrow(self) -> bool:
-        """Arrow would narrow a number, empty a generated column and misnumber a view."""
+        """Arrow would misnumber a view, empty a generated column and drop GeoJSON's own members."""
         fields = self.schema.fields[bool(self.schema.key) :]
-        wanted = [
-            IDS,
-            *map(format_of, fields),
-            *[BYTES] * self.layer.GetLayerDefn().GetGeomFieldCount(),
-        ]
-        if not format_of(Field("")) or None in wanted or self._is_view:
+        if not all_carried(fields) or NATIVE in self.schema.metadata:
             return False
-        if any(map(is_generated, self.layer.schema)):
+        if is_view(self._dataset, self.layer) or any(map(is_generated, self.layer.schema)):
             return False
+        geometries = [BYTES] * self.layer.GetLayerDefn().GetGeomFieldCount()
         with read_columns(self.layer, 1) as (formats, _):
-            return formats == wanted
+            return formats == [IDS, *map(format_of, fields), *geometries]
 
     @property
     def _batch_rows(self) -> int:
         if self.count <= 0:
-            return MOST_ROWS // 10
+            return _BLIND_ROWS
         return min(BATCH_BYTES * self.count // (self.path.stat().st_size + 1) + 1, MOST_ROWS)
 
     @contextmanager

@@ -16,18 +16,16 @@ from ...core.lists.formulas import escape_formula
 from ..compat import FLATGEOBUF_KEEPS_NULL, close_dataset
 from ..feedback import Feedback
 from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
-from ..storage.location import SIGNATURE, Staged
+from ..storage.location import Staged
 from . import shapes
-from .arrow_c import IDS, TEXT, ArrowColumn, format_of, write_columns
+from .arrow_c import IDS, TEXT, ArrowColumn, all_carried, format_of, write_columns
 from .batch import Batch, Column, Schema, Values, text_of
 from .fields import Field, unused_name
-from .file_reader import SHAPEFILE
+from .file_schema import SHAPEFILE
 from .formats import Format
 from .gdal_rows import strictly, write_features
 
-OUTPUT_ITEM = "SHIFTFIT_OUTPUT"
-"""The metadata item that says which output a layer is, so that a rerun replaces it."""
-
+_OUTPUT_ITEM = "SHIFTFIT_OUTPUT"  # Says which output a layer is, so that a rerun replaces it.
 _TUNING = {"OGR_SQLITE_PRAGMA": "page_size=16384"}  # A sixth faster to write.
 # A shapefile says this also where it drops only zeros. `formats` refuses what it cannot hold.
 _HARMLESS = "with respect to field width"
@@ -91,7 +89,7 @@ class FileWriter:
                 self._places.append(layer.GetLayerDefn().GetFieldCount() - 1)
             self._names = [layer.GetLayerDefn().GetFieldDefn(i).GetName() for i in self._places]
             require_ok(layer.StartTransaction())
-        pairs = zip(self._fields, self._names)
+        pairs = zip(schema.fields[self._first :], self._names)
         if renamed := [
             f"'{field.name}' to '{name}'" for field, name in pairs if field.name != name
         ]:
@@ -104,7 +102,7 @@ class FileWriter:
         given = zip(self._schema.fields[self._first :], self._fields, batch.columns[self._first :])
         columns = [self._converted(*each) for each in given]
         with self._writing():
-            if batch.originals or not all(map(format_of, [Field(""), *self._fields])):
+            if batch.originals or not all_carried(self._fields):
                 ids = batch.ids if self._keeps_ids else None
                 places = dict(zip(self._places, columns))
                 write_features(self._layer, places, batch.geometries.split(), ids, kept)
@@ -138,6 +136,8 @@ class FileWriter:
             # GDAL calls a property of mixed types JSON, and QGIS would show its words as NULL.
             field = replace(field, subtype=ogr.OFSTNone)
         field = self._format.holding(field)
+        if driver == "SQLite" and field.name.lower() == "ogc_fid":  # GDAL would never show it.
+            return replace(field, name=unused_name(field.name, self._schema.names, suffix="0"))
         return replace(field, name=escape_formula(field.name)) if driver == "CSV" else field
 
     def _options(self) -> list[str]:
@@ -156,11 +156,8 @@ class FileWriter:
 
     def _metadata(self) -> dict[str, str]:
         signature, items = self._staged.signature, dict(self._schema.metadata)
-        if self._format.driver == "GPKG":
-            items[OUTPUT_ITEM] = signature
-            if items.get("DESCRIPTION", SIGNATURE).startswith(SIGNATURE):
-                items["DESCRIPTION"] = signature
-        return items
+        is_package = self._format.driver == "GPKG"
+        return {"DESCRIPTION": signature, **items, _OUTPUT_ITEM: signature} if is_package else items
 
     def _converted(self, given: Field, held: Field, column: Column) -> Column:
         is_text = isinstance(column, ArrowColumn) and column.format == TEXT

@@ -13,8 +13,8 @@ from qgis.core import QgsVectorFileWriter
 
 from ...core.errors import ShiftFitError
 from ...core.wording import listed
+from ..file_location import FileLocation
 from ..storage.destination import Destination
-from ..storage.location import FileLocation
 from . import shapes
 from .batch import Batch, Column, Schema
 from .fields import LISTS, NUMBERS, Field

@@ -17,7 +17,7 @@ from ..gdal_calls import gdal_errors_as, require_result
 from ..storage.location import Staged
 from .batch import Batch, Column, Schema, Writer, kept_of, text_of
 from .fields import Field
-from .file_reader import NATIVE
+from .file_schema import NATIVE
 from .gdal_rows import GdalColumn
 
 _OUTDATED = ("type", "features", "geometry", "bbox", "crs")  # Members that are not copied.
@@ -31,7 +31,7 @@ def open_geojson(staged: Staged, schema: Schema) -> Iterator[Writer]:
     try:
         with staged.path.open("w", encoding="utf-8", newline="\n") as file:
             yield _GeoJsonWriter(file, staged.place.path.stem, schema)
-            file.write("\n]}\n")
+            file.write("\n]\n}\n")
     except OSError as error:
         raise ShiftFitError(f"Cannot write {staged.place.path}: {error.strerror}.") from None
 

@@ -15,11 +15,13 @@ from ..features import VectorSource
 from ..feedback import Feedback
 from ..storage.destination import Destination
 from .batch import Batch, Reader, Schema, Writer
-from .file_reader import SHAPEFILE, FileReader
+from .feature_reader import FeatureReader
+from .file_reader import FileReader
+from .file_schema import SHAPEFILE
 from .file_writer import FileWriter
 from .formats import LOST_CRS, loses_crs
 from .geojson_writer import open_geojson
-from .qgis_rows import FeatureReader, MemoryWriter
+from .memory_writer import MemoryWriter
 
 
 def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
@@ -39,7 +41,7 @@ def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
 
 def open_file(source: VectorSource, options: Sequence[str] = ()) -> FileReader | None:
     """The file behind a layer, if there is one, in the layer's CRS and code page."""
-    if source.provider != "ogr" or not source.location or not source.location.path.is_file():
+    if source.provider != "ogr" or not source.location or not source.location.path.exists():
         return None
     parts = QgsProviderRegistry.instance().decodeUri("ogr", source.uri)
     if parts.get("vsiPrefix"):

@@ -107,6 +107,7 @@ class LayerJob:
         self._outputs = [(d, _fitted(d, schema, types)) for d, schema in wanted if d is not None]
 
     def _move(self, before: Batch) -> tuple[Batch, Batch, Floats]:
+        self.source.require_exact(before)
         if shapes.is_multi(self._shape):
             before = replace(before, geometries=before.geometries.as_multi())
         for destination, schema in self._outputs:
@@ -189,6 +190,8 @@ def _fitted(destination: Destination, schema: Schema, types: set[int]) -> Schema
     families = set(map(shapes.family, types))
     if len(families) > 1 or not all(families):
         destination.allow_mixed_geometry()
+    if schema.is_package_table:
+        destination.prefer_file()  # It keeps the whole schema, and is written faster.
     if destination.staged:
         require_held(destination.staged.place, schema, types)
     elif schema.shape == shapes.MIXED and len(families) == 1:

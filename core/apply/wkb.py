@@ -145,15 +145,14 @@ class Geometries:
         heights[has_z] = _read(self.data, "<f8", self.places[has_z] + 16, self._swapped[has_z])
         return heights
 
-    def with_values(self, values: Floats, first_axis: int = 0) -> Geometries:
+    def with_values(self, values: Floats) -> Geometries:
         """A copy with new coordinates, (2 or 3, n). A vertex without a height gets none."""
         data = self.data.copy()
-        if not first_axis:
-            pairs = np.stack(list(values[:2]), axis=1).astype("<f8", copy=False).view("<c16")
-            _write(data, self.places, pairs[:, 0], self._swapped)
-        if len(values) != 2:
+        pairs = np.stack(list(values[:2]), axis=1).astype("<f8", copy=False).view("<c16")
+        _write(data, self.places, pairs[:, 0], self._swapped)
+        if len(values) == 3:
             has_z = self.runs.each(self.runs.has_z)
-            _write(data, self.places[has_z] + 16, values[-1, has_z], self._swapped[has_z])
+            _write(data, self.places[has_z] + 16, values[2, has_z], self._swapped[has_z])
         return Geometries(data, self.offsets)
 
     @cached_property

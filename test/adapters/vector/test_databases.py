@@ -61,6 +61,30 @@ def test_values_are_kept_as_qgis_shows_them(definition, value, move, tmp_path):
     assert column(move(path, OUTSIDE=1)["OUTPUT"], "v")[0] == value
 
 
+@pytest.mark.parametrize("subset", ["", "|subset=n <> 3"])
+@pytest.mark.parametrize(
+    ("definition", "value"),
+    [
+        ("MEDIUMINT", "3000000000"),
+        ("INTEGER", "'12a'"),
+        ("INTEGER", "2.5"),
+        ("REAL", "'n/a'"),
+        ("BOOLEAN", "2"),
+        ("DATE", "1952"),
+        ("DATETIME", "'unknown'"),
+    ],
+)
+def test_a_value_that_is_not_of_its_columns_type_is_refused(
+    definition, value, subset, move, tmp_path
+):
+    changes = (
+        f"ALTER TABLE t ADD COLUMN v {definition}",
+        f"UPDATE t SET v = {value} WHERE fid = 6",
+    )
+    with pytest.raises(QgsProcessingException, match=f"Feature 6 of 't' has {value} in the field"):
+        move(f"{package(tmp_path, *changes)}{subset}", OUTSIDE=1)
+
+
 @pytest.mark.parametrize(
     "odd",
     [f"LINESTRING Z ({X} {Y} 1,{X} {Y + 1} 2)", f"CIRCULARSTRING ({X} {Y},{X + 4} {Y},{X} {Y})"],
@@ -89,4 +113,4 @@ def test_spatialite_keeps_each_value_in_its_own_field(move):
     fields = "field=Own-er:string&field=ogc_fid:int&field=geometry:string"
     layer = memory_layer(f"Point?crs=EPSG:2393&{fields}", [(f"POINT({X} {Y})", "a", 100, "b")])
     (record,) = records(move(layer, "out.sqlite")["OUTPUT"])
-    assert (record["Own-er"], record["ogc_fid"], record["geometry"]) == ("a", 100, "b")
+    assert (record["Own-er"], record["ogc_fid0"], record["geometry"]) == ("a", 100, "b")

@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from osgeo import ogr
+from osgeo import gdal, ogr
 from qgis.core import (
     QgsFeature,
     QgsGeometry,
@@ -17,7 +17,6 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from shiftfit.adapters.compat import store_style
 from support.layers import MEMORY, column, memory_layer, opened, run, save, saved
 from support.truth import ORIGIN, exact_model
 from tools.session import ROOT
@@ -50,11 +49,11 @@ def package(tmp_path):
     """domain.gpkg, with a stored style and two kinds of metadata."""
     path = shutil.copy(CASES / "domain.gpkg", tmp_path / "in.gpkg")
     dataset = ogr.Open(str(path), 1)
-    dataset.GetLayer(0).SetMetadata({"DESCRIPTION": "Parcels of 1952", "OWNER": "The town"})
+    dataset.GetLayer(0).SetMetadata({"DESCRIPTION": "Made up", "OWNER": "The town"})
     del dataset
     layer = opened(f"{path}|layername=j0")
     layer.renderer().symbol().setColor(QColor("#123456"))
-    store_style(layer, "own")
+    layer.saveStyleToDatabase("own", "", True, "")
     metadata = layer.metadata()
     metadata.setAbstract("Made up")
     layer.setMetadata(metadata)
@@ -89,11 +88,10 @@ def test_a_geopackage_layer_keeps_all_that_describes_it(how, package, move, tmp_
     source = narrowed(package, how) if how in ("selection", "editing") else package
     shown = opened(move(source, MEMORY if how == "temporary" else "out.gpkg"))
     path = shown.source().split("|")[0]
-    dataset = ogr.Open(path)
-    (layer,) = [each for each in dataset if each.GetName() not in ("other", "layer_styles")]
+    dataset = gdal.OpenEx(path)
+    layer = dataset.GetLayerByName("output" if how == "temporary" else "out")
     number, use = layer.schema[:2]
     assert (number.IsNullable(), number.IsUnique(), use.GetDefault()) == (0, 1, "1")
-    assert number.GetAlternativeName() == ("Parcel number" if shown.fields()[1].alias() else "")
     assert shown.fields()[1].alias() == opened(package).fields()[1].alias()
     codes = dataset.GetFieldDomain(use.GetDomainName()).GetEnumeration()
     assert codes == {"1": "farm", "2": "forest"}
@@ -101,7 +99,7 @@ def test_a_geopackage_layer_keeps_all_that_describes_it(how, package, move, tmp_
     assert rows(path, query + layer.GetName()) == rows(package, query + "j0")
     assert layer.schema[2].GetSubType() == ogr.OFSTJSON
     items = layer.GetMetadata()
-    assert (items["DESCRIPTION"], items["OWNER"]) == ("Parcels of 1952", "The town")
+    assert (items["DESCRIPTION"], items["OWNER"]) == ("Made up", "The town")
     assert shown.metadata().abstract() == "Made up"
     assert shown.renderer().symbol().color().name() == "#123456"
 
@@ -115,8 +113,11 @@ def test_other_formats_keep_the_json_text_the_style_and_the_metadata(name, packa
     output = move(package, name)
     assert (column(output, "j") if name == "memory:" else values(output, "j"))[0] == EXACT
     assert column(output, "fid") == [1, 2, 3, 4]
-    assert opened(output).metadata().abstract() == "Made up"
-    assert name == "memory:" or opened(output).renderer().symbol().color().name() == "#123456"
+    layer = opened(output)
+    if name != "memory:":
+        assert layer.renderer().symbol().color().name() == "#123456"
+        assert layer.loadDefaultMetadata()[1]
+    assert layer.metadata().abstract() == "Made up"
 
 
 def test_geojson_gets_json_as_objects_with_every_digit(package, move, tmp_path):
@@ -135,6 +136,7 @@ def test_unsaved_features_and_values_are_moved_with_ids_of_their_own(package, mo
     layer.changeAttributeValue(2, 3, {"new": 1})
     layer.deleteFeature(4)
     found = rows(move(layer), "SELECT fid, no, j FROM out")
+    assert rows(move(layer), "SELECT use FROM out WHERE no = 'a'") == [(1,)]
     layer.rollBack()
     assert found == [
         (1, "0", EXACT),

@@ -382,7 +382,7 @@ def test_points_and_lines_together_go_to_a_temporary_output(model, tmp_path):
     result = run(
         "transformvector", INPUT=tmp_path / "in.gpkg", MODEL=model, OUTPUT=MEMORY, SKIPPED=MEMORY
     )
-    package = ogr.Open(result["OUTPUT"])
+    package = ogr.Open(result["OUTPUT"].source().split("|")[0])
     assert [f.geometry().GetGeometryName() for f in package.GetLayer(0)] == ["POINT", "LINESTRING"]
 
 

@@ -70,7 +70,7 @@ def test_cut_wkb_is_refused():
 
 @given(st.lists(ENCODED, max_size=12))
 def test_single_geometries_are_wrapped_whole_in_their_multi_type(shapes):
-    kinds = {1: 4, 2: 5, 3: 6, 8: 11}
+    kinds = {1: 4, 2: 5, 3: 6, 8: 11, 9: 11, 10: 12}
     before = [encode(*shape) for shape in shapes]
     for (shape, _, flag), old, new in zip(
         shapes, before, Geometries.join(before).as_multi().split()

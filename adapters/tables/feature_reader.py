@@ -1,33 +1,24 @@
-"""Rows as QGIS's features: reading any layer that QGIS shows, and filling a memory layer."""
+"""Reading any layer that QGIS shows, feature by feature."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import count, repeat
+from functools import cached_property
+from itertools import count
 from typing import Any, Callable
 
 import numpy as np
 from osgeo import ogr
 from qgis.core import (
     QgsFeature,
-    QgsFeatureSink,
-    QgsFields,
-    QgsGeometry,
-    QgsLayerMetadata,
-    QgsProxyFeatureSink,
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QUrl, QUrlQuery
-from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.apply.wkb import Geometries
-from ...core.arrays import Mask
-from ...core.errors import ShiftFitError
 from ..compat import is_null
 from ..features import VectorSource, take
-from ..storage.destination import Destination
 from . import shapes
 from .batch import (
     BY_FEATURE,
@@ -35,22 +26,16 @@ from .batch import (
     Column,
     Schema,
     Values,
-    kept_of,
     sized_batches,
     text_of,
     types_in,
 )
-from .fields import LISTS, Field
-from .file_reader import NATIVE, FileReader
+from .fields import NUMBERS, TIMES, Field
+from .file_reader import FileReader
+from .file_schema import NATIVE
 from .gdal_rows import value_of
 
 _PLAIN = {type(None), bool, int, float, str}
-_TO_QT: dict[int, Callable[[Any], Any]] = {
-    ogr.OFTDate: lambda text: QDate.fromString(text, Qt.DateFormat.ISODate),
-    ogr.OFTTime: lambda text: QTime.fromString(text, Qt.DateFormat.ISODateWithMs),
-    ogr.OFTDateTime: lambda text: QDateTime.fromString(text, Qt.DateFormat.ISODateWithMs),
-    ogr.OFTBinary: QByteArray,
-}
 _OWN_PROPERTIES = "shiftfit"  # How the names of those that stand for metadata items begin.
 
 
@@ -75,19 +60,40 @@ class QgisColumn(Column):
         values = self.rows.columns[self.index]
         kinds = set(map(type, values))
         if not kinds <= _PLAIN:
-            values = list(map(_plain, values))
+            values = [_plain(value, self.field) for value in values]
+        if str in kinds and (self.field.type != ogr.OFTString or self.field.default):
+            values = [_or_default(value, self.field) for value in values]
         if self.field.type == ogr.OFTString and not kinds <= {str, type(None)}:
             return list(map(text_of, values))
         return list(values)
 
 
-def _plain(value: Any) -> Any:
+def _or_default(value: Any, field: Field) -> Any:
+    """A value, unless it is the SQL of a default, which an older QGIS puts in unsaved features."""
+    is_sql = field.type not in (ogr.OFTString, *TIMES) or value == field.default
+    return _constant(value, field) if is_sql and isinstance(value, str) else value
+
+
+def _constant(sql: str, field: Field) -> Any:
+    """The value of a field's default; None for one that the database computes."""
+    is_quoted = sql.startswith("'") and sql.endswith("'")
+    text = sql[1:-1].replace("''", "'") if is_quoted else sql
+    if field.type in NUMBERS:
+        with suppress(ValueError):
+            return float(text) if field.type == ogr.OFTReal else int(text)
+    elif is_quoted or text[:1].isdigit():
+        return text.replace("/", "-") if field.type in TIMES else text
+    return None
+
+
+def _plain(value: Any, field: Field) -> Any:
     """One of Qt's values as `Column.values` gives it."""
     if type(value) in _PLAIN:
         return value
-    # The last marks a value that the database has yet to give to an unsaved feature.
-    if is_null(value) or type(value).__name__ == "QgsUnsetAttributeValue":
+    if is_null(value):
         return None
+    if hasattr(value, "defaultValueClause"):  # An unsaved feature's, in a newer QGIS.
+        return _constant(field.default or "", field)
     if isinstance(value, (QDate, QTime, QDateTime)):
         return value.toString(Qt.DateFormat.ISODateWithMs).replace(".000", "") or None
     if isinstance(value, QByteArray):
@@ -139,8 +145,7 @@ class FeatureReader:
         """The geometry types. Where a file declares none, QGIS guesses from its first rows."""
         if self._file is None or self._file.declares_types:
             return {self.schema.shape}
-        with self.batches() as batches:
-            return types_in(batches, check_cancel) or {self.schema.shape}
+        return types_in(self, check_cancel)
 
     @contextmanager
     def batches(self) -> Iterator[Iterator[Batch]]:
@@ -148,6 +153,11 @@ class FeatureReader:
         new_ids = self._new_ids()
         with self._source.features() as iterator:
             yield sized_batches(lambda rows: self._batch(take(iterator, rows), new_ids))
+
+    def require_exact(self, batch: Batch) -> None:
+        """Refuse a batch with a value that was changed in reading."""
+        if self._file and self.schema.key:
+            self._file.require_exact(batch)
 
     def _batch(self, features: list[QgsFeature], new_ids: dict[int, int]) -> Batch:
         rows, schema = _Features(features), self.schema
@@ -191,76 +201,3 @@ def _position_fields(source: VectorSource) -> list[str]:
     decoded = QUrl.ComponentFormattingOption.FullyDecoded
     given = (query.queryItemValue(key, decoded) for key in ("xField", "yField", "zField"))
     return [names[i] for name in given if name and (i := source.fields.lookupField(name)) >= 0]
-
-
-class MemoryWriter:
-    """Fills the memory layer of a destination that is no file."""
-
-    def __init__(self, destination: Destination, schema: Schema) -> None:
-        self._name, self._fields = destination.name, schema.fields
-        fields = QgsFields()
-        for field in schema.fields:
-            fields.append(field.to_qgis())
-        layer = destination.new_layer(fields, shapes.to_qgis(schema.shape), schema.frame)
-        # The provider itself would hand a copy of each feature back.
-        self._sink, self._pool = QgsProxyFeatureSink(layer.dataProvider()), list[QgsFeature]()
-        for index, field in enumerate(fields):
-            layer.setFieldAlias(index, field.alias())
-            layer.setEditorWidgetSetup(index, field.editorWidgetSetup())
-            layer.setDefaultValueDefinition(index, field.defaultValueDefinition())
-        for key, text in schema.metadata.items():
-            layer.setCustomProperty(key, text)
-        if description := schema.companions.description:
-            metadata = QgsLayerMetadata()
-            metadata.readMetadataXml(_parsed(description).documentElement())
-            layer.setMetadata(metadata)
-        if style := schema.companions.default_style:
-            destination.style = partial(_load_style, style)
-
-    def write(self, batch: Batch, kept: Mask | None = None) -> None:
-        """Add the rows of a batch, or those that are `kept`."""
-        features, geometry = self._features(batch), QgsGeometry()
-        for feature, shape in zip(features, batch.geometries.split()):
-            if shape:
-                geometry.fromWkb(shape)
-                feature.setGeometry(geometry)
-            else:
-                feature.clearGeometry()
-        chosen = list(kept_of(iter(features), kept))
-        if not self._sink.addFeatures(chosen, QgsFeatureSink.Flag.FastInsert):
-            raise ShiftFitError(
-                f"Cannot write {self._name}: {self._sink.lastError()} Try a GeoPackage."
-            )
-
-    def _features(self, batch: Batch) -> list[QgsFeature]:
-        """Features with the batch's attributes: those that it was read from, if they have them."""
-        own = [c for i, c in enumerate(batch.columns) if isinstance(c, QgisColumn) and c.index == i]
-        if own and len(own) == len(batch.columns) == own[0].rows.features[0].fields().count():
-            return own[0].rows.features
-        # A layer copies its features, and making them is half the work.
-        self._pool += [QgsFeature() for _ in range(len(batch) - len(self._pool))]
-        columns = list(map(_shown_values, self._fields, batch.columns))
-        for feature, row in zip(self._pool, zip(*columns) if columns else repeat(())):
-            feature.setAttributes(list(row))
-        return self._pool[: len(batch)]
-
-
-def _shown_values(field: Field, column: Column) -> Sequence[Any]:
-    """A column's values as QGIS holds them."""
-    if isinstance(column, QgisColumn) and field.shown is not None:
-        return column.rows.columns[column.index]
-    if field.type in LISTS and field.shown is None:
-        return list(map(text_of, column.values()))
-    if convert := _TO_QT.get(field.type):
-        return [None if value is None else convert(value) for value in column.values()]
-    return column.values()
-
-
-def _parsed(xml: str) -> QDomDocument:
-    document = QDomDocument()
-    document.setContent(xml)
-    return document
-
-
-def _load_style(qml: str, layer: Any) -> None:
-    layer.importNamedStyle(_parsed(qml))
