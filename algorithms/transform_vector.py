@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from qgis.core import QgsProcessingOutputNumber
 
@@ -12,6 +12,7 @@ from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
 
 if TYPE_CHECKING:
+    from ..adapters.storage.destination import Destination
     from ..adapters.tables.batch import Reader
     from .framework.run import Run
 
@@ -67,7 +68,10 @@ class TransformVector(Algorithm):
         from ..adapters.vector.job import LayerJob
 
         transformer = read_transformer(run)
-        output, skipped = map(run.outputs.destination, ("OUTPUT", "SKIPPED"))
+        output, skipped = (
+            cast("Destination", run.outputs.destination("OUTPUT")),
+            run.outputs.destination("SKIPPED"),
+        )
         path, options = run.plain_file(), read_options(output)
         if path and output.staged:
             source: Reader = FileReader.open(path, options=options)

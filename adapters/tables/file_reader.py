@@ -38,6 +38,10 @@ from .file_schema import NATIVE, declares_types, is_view, read_schema
 from .gdal_rows import GdalColumn, strictly
 from .stored_values import StoredValues
 
+_OPTIONS = {
+    ".shp": ["ADJUST_GEOM_TYPE=ALL_SHAPES"],  # Else the first shape decides whether any has M.
+    ".gml": ["@WRITE_GFS=NO"],  # Nothing is written beside the input.
+}
 _KEPT_BYTES = 2**28  # A text file up to this size is held in memory, and not parsed twice.
 _BLIND_ROWS = 2000  # In a batch of a file whose features have not been counted.
 
@@ -65,10 +69,9 @@ class FileReader:
         frame: Frame | None = None,
     ) -> FileReader:
         """Open a layer, with GDAL's open `options`. `frame` replaces the file's own CRS."""
-        if path.suffix.lower() == ".shp":
-            options = [*options, "ADJUST_GEOM_TYPE=ALL_SHAPES"]  # Else the first decides on M.
+        options = [*options, *_OPTIONS.get(path.suffix.lower(), ())]
         with gdal_errors_as(f"Cannot read {path}"), captured_messages(gdal.CE_Warning) as warnings:
-            dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, [], list(options)))
+            dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, [], options))
             if any("64bit integer range" in warning for warning in warnings):
                 raise RuntimeError(
                     "GDAL would change its whole numbers of over 18 digits. Quote them."

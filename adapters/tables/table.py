@@ -36,7 +36,7 @@ class Table:
 
     @classmethod
     def read(
-        cls, source: VectorSource, feedback: Feedback, limit: Callable[[int], None] = bool
+        cls, source: VectorSource, feedback: Feedback, limit: Callable[[int], object] = bool
     ) -> Table:
         """`limit` is told the number of rows as they come, and raises if they are too many."""
         limit(source.count)

@@ -76,7 +76,7 @@ class CoordinateFields:
         self, batch: Batch, moved: Geometries, reach: Floats, transformer: Transformer
     ) -> tuple[list[Column], Floats]:
         """A batch's columns with the new coordinates, and how far each row reaches outside."""
-        columns, new = list(batch.columns), {}
+        columns, new = list(batch.columns), dict[int, Floats]()
         if self.built_from:
             new.update(zip(self.built_from, positions(moved)))
         if self.named and transformer.moves_positions:

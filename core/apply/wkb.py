@@ -153,7 +153,9 @@ class Geometries:
         if len(values) == 3:
             has_z = self.runs.each(self.runs.has_z)
             _write(data, self.places[has_z] + 16, values[2, has_z], self._swapped[has_z])
-        return Geometries(data, self.offsets)
+        copy = Geometries(data, self.offsets)
+        vars(copy).update(runs=self.runs, places=self.places)  # It need not be parsed again.
+        return copy
 
     @cached_property
     def codes(self) -> Indices:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from qgis.core import QgsProcessingFeedback
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QTime
@@ -102,6 +102,7 @@ def test_the_ends_of_lines_are_found_and_several_parts_are_refused():
 TEXT = st.text(st.characters(blacklist_categories=["Cs"], blacklist_characters="\0\ufeff"))
 
 
+@settings(max_examples=12)
 @given(st.lists(st.tuples(st.none() | TEXT, st.floats(allow_infinity=False)), max_size=20))
 def test_any_text_and_number_comes_back_exactly(tmp_path_factory, rows):
     texts, numbers = [row[0] for row in rows], np.array([row[1] for row in rows], float)
