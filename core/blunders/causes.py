@@ -19,7 +19,10 @@ _SLIPS = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
 
 @dataclass(frozen=True)
 class Blunder:
-    """`size` is the length of the residual against the model of the sound points."""
+    """`size` is the length of the residual against the model of the sound points.
+
+    It is infinite past the horizon of a projective model.
+    """
 
     row: int
     id: str
@@ -33,8 +36,13 @@ def describe_blunders(
 ) -> tuple[Blunder, ...]:
     """The blunders in some rows of the control, in that order."""
     # A blunder that stays in the fit may be a point that the model cannot do without.
-    errors = np.where(np.isnan(points.loo[rows]), points.residuals[rows], points.loo[rows])
-    sizes, causes = lengths(errors.T).tolist(), _likely_causes(control, rows, screening)
+    errors = points.loo[rows].T
+    if screening.reference:
+        by_reference = control.target[:, rows] - screening.reference(control.source[:, rows])
+        errors = np.where(np.isnan(errors), by_reference, errors)
+    errors = np.where(np.isnan(errors), points.residuals[rows].T, errors)
+    sizes = np.nan_to_num(lengths(errors), nan=np.inf, posinf=np.inf).tolist()
+    causes = _likely_causes(control, rows, screening)
     return tuple(
         Blunder(row, control.id(row), size, cause, bool(points.roles[row] == Role.excluded))
         for row, size, cause in zip(rows.tolist(), sizes, causes)

@@ -53,6 +53,13 @@ def read_role(word: object, point: str) -> Role:
     return role
 
 
+def kind_of(source: Floats, target: Floats) -> str:
+    """The kind of model between (axes, n) points and (values, n) results."""
+    if len(target) == 2:
+        return "transformation"
+    return "surface" if len(source) == 2 else "curve"
+
+
 def _id_set(ids: Iterable[object]) -> set[str]:
     """Ids from a list, or from one text with commas."""
     return {str(each).strip() for each in (ids.split(",") if isinstance(ids, str) else ids)} - {""}
@@ -87,7 +94,7 @@ class Control:
         size = source.shape[1]
         require_within_limit(size)
         names = None if ids is None else [str(name) for name in ids]
-        words = None if roles is None else list(roles)
+        words = None if roles is None else [None if r is None else str(r) for r in roles]
         sigmas = None if sigma is None else by_axis(sigma, 1, "sigma")[0].copy()
         if sigmas is not None and np.ndim(sigma) == 0:  # type: ignore[arg-type]
             sigmas = sigmas.repeat(size)
@@ -100,7 +107,8 @@ class Control:
         parts = np.zeros(size, np.int8)
         control = cls(source.copy(order="C"), target.copy(order="C"), parts, names, sigmas, frames)
         if words is not None:
-            parts[:] = [read_role(word, control.id(row)) for row, word in enumerate(words)]
+            known = {w: read_role(w, control.id(words.index(w))) for w in dict.fromkeys(words)}
+            parts[:] = list(map(known.__getitem__, words))
         parts[np.isnan(control.source).any(axis=0)] = Role.incomplete
         parts[np.isnan(control.target).any(axis=0)] = Role.incomplete
         control._check_side("source", control.source, frames.source)
@@ -117,16 +125,14 @@ class Control:
     @property
     def kind(self) -> str:
         """The kind of model that this control determines."""
-        if len(self.target) == 2:
-            return "transformation"
-        return "surface" if len(self.source) == 2 else "curve"
+        return kind_of(self.source, self.target)
 
     @property
     def looks_like_degrees(self) -> bool:
         """Whether a transformation's target has no stated unit and may be longitude and latitude.
 
-        It must lie in their range, and differ from a small local grid: the source is a scan, far
-        larger than any range of degrees, or the target spans little for its distance from 0.
+        It must lie in their range, and differ from a small local grid: it spans little for its
+        distance from 0, or its source is a scan, or it nearly equals a source in degrees.
         """
         rows = self.rows(Role.control)
         if self.kind != "transformation" or self.frames.target.unit or not len(rows):
@@ -134,8 +140,9 @@ class Control:
         source, target = self.source[:, rows], self.target[:, rows]
         if (np.abs(target).max(axis=1) > [180, 90]).any():
             return False
-        is_compact = np.ptp(target, axis=1).max() < np.abs(target).max() / 2
-        return bool(is_compact or np.ptp(source, axis=1).max() >= 360)
+        is_compact = 0 < np.ptp(target, axis=1).max() < np.abs(target).max() / 2
+        is_alike = self.frames.source.geographic and np.median(np.abs(target - source)) < 1
+        return bool(is_compact or is_alike or np.ptp(source, axis=1).max() >= 360)
 
     def id(self, row: int | np.intp) -> str:
         """A row's id; without ids, its number from 1."""
@@ -153,7 +160,7 @@ class Control:
         """Some rows, with their ids and the roles that a fit gave them."""
         if len(rows) == self.size:
             return replace(self, roles=roles)
-        ids = [self.id(row) for row in rows.tolist()]
+        ids = list(map(self.id if self.ids is None else self.ids.__getitem__, rows.tolist()))
         sigma = None if self.sigma is None else self.sigma[rows]
         source, target = self.source[:, rows], self.target[:, rows]
         return replace(self, source=source, target=target, roles=roles[rows], ids=ids, sigma=sigma)

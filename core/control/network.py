@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import EPSILON, Floats, Indices, Mask, squares, upper_median
 from ..geometry.hull import Area, Hull, area_around
 from ..geometry.polynomial import Basis
-from .control import Control
+from .control import Control, kind_of
 from .frame import Frames
 from .moments import Moments
 from .repeats import find_marks, first_rows, group_labels
@@ -63,6 +63,10 @@ class Network:
             marks=marks,
         )
 
+    def without(self, places: Indices) -> Network:
+        """The network of all but some of these points."""
+        return self.part(np.delete(np.arange(self.size), places))
+
     @property
     def size(self) -> int:
         """The number of observations."""
@@ -72,6 +76,11 @@ class Network:
     def values(self) -> int:
         """2 for a transformation, else 1."""
         return len(self.target)
+
+    @property
+    def kind(self) -> str:
+        """'transformation', 'surface' or 'curve'."""
+        return kind_of(self.source, self.target)
 
     @cached_property
     def mark_count(self) -> int:
@@ -98,6 +107,11 @@ class Network:
     def total_weight(self) -> float:
         """The sum of the weights."""
         return float(self.weight.sum())
+
+    @cached_property
+    def mean_variance(self) -> float:
+        """The mean of sigma²."""
+        return float((1 / self.weight).mean())
 
     @cached_property
     def usual_weight(self) -> float:
@@ -134,7 +148,7 @@ class Network:
     @cached_property
     def mirrored(self) -> bool:
         """Whether the target is the source's mirror image."""
-        return self.values == 2 and not self.thin and self.moments.is_mirrored()
+        return self.values == 2 and self.moments.is_mirrored() and not self.thin
 
     @cached_property
     def thin(self) -> bool:

@@ -11,8 +11,11 @@ from ..geometry.neighbours import sort_key
 
 TWIN = 2e-4
 """Positions within this share of the control's usual spacing are one mark, whatever their ids."""
-_NAMESAKE = 0.15
-"""Rows with one id, or one target, are one mark within this share of the control's extent."""
+_SAME_ID = 0.05
+"""Rows with one id are one mark within this share of the usual spacing, and else namesakes."""
+_SAME_TARGET = 0.15
+"""Rows with one target are fixes of one mark within this share of the control's extent."""
+_MOSTLY = 0.7  # An id or a target with a smaller share of its rows together names no single mark.
 
 
 def group_labels(keys: Floats) -> Indices:
@@ -38,11 +41,11 @@ def find_marks(source: Floats, target: Floats, ids: list[str] | None) -> Indices
     if len(source) == 2:
         source = _twins_merged(source)
     if len(target) == 2:
-        source = _namesakes_merged(source, group_labels(target))
+        source = _merged(source, group_labels(target), _SAME_TARGET)
     if ids is not None and len(set(ids)) < len(ids):
         numbers: dict[str, int] = {}
         labels = np.array([numbers.setdefault(name, len(numbers)) for name in ids])
-        source = _namesakes_merged(source, labels)
+        source = _merged(source, labels, _SAME_ID / len(numbers) ** (1 / len(source)))
     return group_labels(source)
 
 
@@ -51,7 +54,7 @@ def _twins_merged(source: Floats) -> Floats:
     order = np.argsort(slant)
     size, (x, y) = len(order), source.take(order, axis=1)
     # The middle half measures the extent, so that a source far astray does not.
-    extent = 2 * (slant[order[3 * size // 4]] - slant[order[size // 4]]) * (size > 4)
+    extent = 2 * (slant[order[3 * size // 4]] - slant[order[size // 4]]) if size > 4 else 0
     reach = TWIN * extent / math.sqrt(size)
     merged = source
     for lag in (1, 2, 3):  # Another point or two may lie between twins in this order.
@@ -68,11 +71,11 @@ def _twins_merged(source: Floats) -> Floats:
     return merged
 
 
-def _namesakes_merged(source: Floats, labels: Indices) -> Floats:
+def _merged(source: Floats, labels: Indices, share: float) -> Floats:
+    """Move rows onto the first with their label, if it is within a share of the extent."""
     if labels[-1] == len(labels) - 1:
         return source
     first = source[:, first_rows(labels)[labels]]
-    near = lengths(source - first) <= _NAMESAKE * np.ptp(source, axis=1).max()
-    # A name whose rows are mostly far apart names no single mark.
-    is_mark = np.bincount(labels, near) > 0.7 * np.bincount(labels)
+    near = lengths(source - first) <= share * np.ptp(source, axis=1).max()
+    is_mark = np.bincount(labels, near) > _MOSTLY * np.bincount(labels)
     return np.where(near & is_mark[labels], first, source)

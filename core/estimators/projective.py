@@ -11,11 +11,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..accuracy.residuals import UNCHECKED
-from ..arrays import Floats, squares
+from ..arrays import EPSILON, Floats, blocks
 from ..control.network import Network
 from ..geometry.mapping import determinant, solved
 from ..geometry.polynomial import Basis
@@ -30,6 +31,19 @@ PROJECTIVE = Candidate("projective", 1, 4, "projective", AFFINE)
 _MOST_STEPS = 30
 _SETTLED = 1e-8  # A step that would lower Sr by less than this share ends the search.
 _SINGULAR = 1e-14  # For the ratio of the normal matrix's eigenvalues.
+_BLOCK = 2048  # Points whose derivatives stay in the processor's cache.
+
+
+class _Linear(NamedTuple):
+    """A linearised solution: its step, the fall in Sr, and S, where SᵀS is the cofactor matrix."""
+
+    step: Floats
+    fall: float
+    root: Floats
+    condition: float
+
+
+_UNDETERMINED = _Linear(np.zeros(8), 0.0, np.zeros((8, 8)), math.inf)
 
 
 def candidates(network: Network, max_degree: int) -> list[Candidate]:
@@ -43,28 +57,23 @@ def estimate(network: Network, wanted: list[Candidate], progress: Progress) -> I
     frame = Basis(frame.centre, np.full((2, 1), frame.scale.max()))
     source, target = _homogeneous(network.basis, network.source), frame.normalise(network.target)
     # The start minimises the errors times their denominators, which is a linear problem.
-    parameters = _step(_derivatives(source, target), target, network)[0]
-    step, best, root, condition = np.zeros(8), math.inf, np.zeros((8, 8)), math.inf
+    parameters = _solve_linear(source, target, target, network.weight).step
+    step, best, linear = np.zeros(8), math.inf, _UNDETERMINED
     for _ in range(_MOST_STEPS):
         progress(1)
-        *numerators, denominator = _matrix(parameters + step) @ source
-        if denominator.min() <= 0:
+        scaled, predicted = _project(_matrix(parameters + step), source)
+        sr = float(network.sum_of_squares(target - predicted))
+        if not sr <= best:  # Too long a step, or one that takes a point past the horizon.
             if not step.any():
                 break
             step /= 2
             continue
-        predicted = numerators / denominator
-        sr = float(network.sum_of_squares(target - predicted))
-        if sr > best:
-            step /= 2
-            continue
-        parameters, best = parameters + step, sr
-        derivatives = _derivatives(source / denominator, predicted)
-        step, gain, root, condition = _step(derivatives, target - predicted, network)
-        if gain <= _SETTLED * sr + network.total_weight * 1e-30:
+        linear = _solve_linear(scaled, predicted, target - predicted, network.weight)
+        parameters, step, best = parameters + step, linear.step.copy(), sr
+        if linear.fall <= _SETTLED * sr + EPSILON**2 * network.total_weight:
             break
     mapping = Projective(network.basis, frame, _matrix(parameters))
-    yield _Estimate(PROJECTIVE, network, mapping, root, condition)
+    yield _Estimate(PROJECTIVE, network, mapping, linear)
 
 
 def _homogeneous(basis: Basis, points: Floats) -> Floats:
@@ -75,60 +84,67 @@ def _matrix(parameters: Floats) -> Floats:
     return np.append(parameters, 1).reshape(3, 3)
 
 
-def _derivatives(source: Floats, predicted: Floats) -> Floats:
-    """(8 parameters, 2 values, n), from (u, v, 1) over the denominator and from (U, V)."""
+def _project(matrix: Floats, source: Floats) -> tuple[Floats, Floats]:
+    """(u, v, 1) over the denominator, and (U, V). Both are NaN past the horizon."""
+    denominator = matrix[2] @ source
+    scaled = source / np.where(denominator > 0, denominator, np.nan)
+    return scaled, matrix[:2] @ scaled
+
+
+def _derivatives(scaled: Floats, predicted: Floats) -> Floats:
+    """(8 parameters, 2 values, n), from the results of `_project`."""
     derivatives = np.zeros((8, *predicted.shape))
-    derivatives[:3, 0] = derivatives[3:6, 1] = source
-    np.multiply(-source[:2, None], predicted, out=derivatives[6:])
+    derivatives[:3, 0] = derivatives[3:6, 1] = scaled
+    np.multiply(-scaled[:2, None], predicted, out=derivatives[6:])
     return derivatives
 
 
-def _step(
-    derivatives: Floats, errors: Floats, network: Network
-) -> tuple[Floats, float, Floats, float]:
-    """The linear solution, the fall in Sr, a root of the cofactor matrix, and the condition.
-
-    Normal equations are accurate enough here, as each step mends the rounding of the last.
-    """
-    weighted = derivatives if network.weights is None else derivatives * network.weights
-    weighted = weighted.reshape(8, -1)
-    sizes, directions = np.linalg.eigh(weighted @ derivatives.reshape(8, -1).T)
+def _solve_linear(scaled: Floats, predicted: Floats, errors: Floats, weight: Floats) -> _Linear:
+    """Normal equations are accurate enough here, as each step mends the rounding of the last."""
+    normal, right = np.zeros((8, 8)), np.zeros(8)
+    for block in blocks(len(weight), _BLOCK):
+        derivatives = _derivatives(scaled[:, block], predicted[:, block])
+        weighted = (derivatives * weight[block]).reshape(8, -1)
+        normal += weighted @ derivatives.reshape(8, -1).T
+        right += weighted @ errors[:, block].ravel()
+    sizes, directions = np.linalg.eigh(normal)
     if not sizes[0] > _SINGULAR * sizes[-1]:
-        return np.zeros(8), 0.0, np.zeros((8, 8)), math.inf
+        return _UNDETERMINED
     root = (directions / np.sqrt(sizes)).T
-    rotated = root @ (weighted @ errors.ravel())
-    return rotated @ root, float(rotated @ rotated), root, math.sqrt(sizes[-1] / sizes[0])
+    rotated = root @ right
+    return _Linear(rotated @ root, float(rotated @ rotated), root, math.sqrt(sizes[-1] / sizes[0]))
 
 
 @dataclass(frozen=True, eq=False)
 class _Estimate(Formula):
-    """Its two values are not independent, so each point's leverage is a 2 by 2 matrix."""
+    """Its two values are not independent, so each point's cofactor is a 2 by 2 matrix."""
 
     mapping: Projective
-    root: Floats
-    condition_number: float
+    linear: _Linear
 
     @property
     def condition(self) -> float:
-        return self.condition_number
+        return self.linear.condition
 
-    def _spread(self, points: Floats) -> Floats:
-        """S, (8, 2, n), for which SᵀS is each prediction's cofactor matrix."""
-        source = _homogeneous(self.mapping.source, points)
-        *numerators, denominator = self.mapping.matrix @ source
-        with np.errstate(all="ignore"):
-            derivatives = _derivatives(source / denominator, numerators / denominator)
-            return (self.root @ derivatives.reshape(8, -1)).reshape(derivatives.shape)
+    def _cofactor_matrices(self, points: Floats) -> Floats:
+        result = np.empty((2, *points.shape))
+        for block in blocks(points.shape[1], _BLOCK):
+            source = _homogeneous(self.mapping.source, points[:, block])
+            derivatives = _derivatives(*_project(self.mapping.matrix, source))
+            spread = (self.linear.root @ derivatives.reshape(8, -1)).reshape(derivatives.shape)
+            result[..., block] = np.einsum("kin,kjn->ijn", spread, spread)
+        return result
 
     def cofactors(self, points: Floats) -> Floats:
-        return squares(self._spread(points).reshape(16, -1)) / 2
+        return np.asarray(np.trace(self._cofactor_matrices(points)) / 2)
 
     @cached_property
     def left_out(self) -> Floats:
-        network, spread = self.network, self._spread(self.network.source)
-        leverage = np.einsum("kin,kjn->ijn", spread, spread) * network.weight
+        """(I - H)⁻¹ e, for the mean residual e and the summed leverage H of each mark."""
+        network = self.network
+        leverage = self._cofactor_matrices(network.source) * network.weight
         redundancy = np.eye(2)[:, :, None] - network.mark_sums(leverage)
         means = network.mark_means(self.residuals)
         growth = solved(redundancy, means) - means
         growth[:, determinant(redundancy) <= UNCHECKED * np.trace(redundancy).clip(1e-3)] = np.nan
-        return self.residuals + growth[:, network.marks]
+        return self.residuals + growth.take(network.marks, axis=1)

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 
 import numpy as np
 
-from ..arrays import lengths, upper_median
+from ..arrays import Indices, lengths, upper_median
+from ..blunders.causes import Blunder
 from ..blunders.outlier_test import GROSS
 from ..blunders.search import FEWEST
 from ..control.repeats import first_rows
-from ..wording import counted, listed, sentence
+from ..wording import MOST_NAMED, counted, figure, listed, sentence
 from .case import Case
+from .relative_noise import evidence_for_relative
 
 _LEAST_REDUNDANCY = 0.01
+_CLEAR_EVIDENCE = 3  # The log of a likelihood ratio of 20.
 
 
 def blunders(case: Case) -> str | None:
@@ -23,14 +27,14 @@ def blunders(case: Case) -> str | None:
     parts = []
     for excluded, fate in ((True, "Excluded as blunders"), (False, "Blunders left in the fit")):
         group = [blunder for blunder in fit.blunders if blunder.excluded == excluded]
-        names = [
-            f"point {b.id} ({case.error(b.size)}{f'; likely cause: {b.cause}' if b.cause else ''})"
-            for b in group[:20]
-        ]
+        names = [_blunder_text(case, blunder) for blunder in group[:MOST_NAMED]]
         if group:
             parts.append(f"{fate}: {listed(names, len(group))}.")
     if fit.options.blunders == "exclude" and not fit.blunders[-1].excluded:
-        parts.append("At most a fifth of the points are excluded, so correct the control.")
+        parts.append(
+            "At most a fifth of the points are excluded, and none that the model asked for "
+            "needs, so correct the control."
+        )
     sides = [
         f"{case.error(summary.validation_rmse)} {side} ({summary.model})"
         for side, summary in (("with them", fit.with_blunders), ("without", fit.without_blunders))
@@ -39,13 +43,19 @@ def blunders(case: Case) -> str | None:
     return " ".join([*parts, f"Validation RMSE: {', '.join(sides)}."] if sides else parts)
 
 
+def _blunder_text(case: Case, blunder: Blunder) -> str:
+    size = case.error(blunder.size) if math.isfinite(blunder.size) else "past the horizon"
+    cause = f"; likely cause: {blunder.cause}" if blunder.cause else ""
+    return f"point {blunder.id} ({size}{cause})"
+
+
 def undecided(case: Case) -> str | None:
     if len(case.undecided):
         return (
             f"One of {case.fit.control.named(case.undecided)} holds a blunder, but the redundancy "
             "cannot tell which, so none was excluded. Measure them again or add a point nearby."
         )
-    if case.everyone.size <= FEWEST and not case.fit.blunders:
+    if 1 < case.everyone.size <= FEWEST and not case.fit.blunders:
         return (
             f"With {counted(case.everyone.size, 'point')} the redundancy cannot tell which is "
             "wrong, if any is, so none was excluded as a blunder."
@@ -69,11 +79,44 @@ def conflicting_repeats(case: Case) -> str | None:
         usual /= GROSS / 2
     rows = np.flatnonzero(apart > max(GROSS * 0.7 * usual, 10 * network.rounding))
     pairs = [
-        f"{fit.control.named(network.rows[[first[row], row]])} have the same source position but "
-        f"targets {case.error(apart[row])} apart"
-        for row in rows[:20]
+        _conflict(case, network.rows[[first[row], row]], apart[row]) for row in rows[:MOST_NAMED]
     ]
     return f"{sentence('; '.join(pairs))}. Correct or remove one." if pairs else None
+
+
+def _conflict(case: Case, rows: Indices, apart: float) -> str:
+    control = case.fit.control
+    if np.ptp(control.target[:, rows], axis=1).any():
+        fault = f"the same source position but targets {case.error(apart)} apart"
+    else:
+        sources = case.everyone.source[:, np.isin(case.everyone.rows, rows)]
+        unit = case.everyone.frames.source_unit
+        fault = f"the same target but sources {figure(math.dist(*sources.T), unit)} apart"
+    return f"{control.named(rows)} have {fault}"
+
+
+def namesakes(case: Case) -> str | None:
+    network, ids = case.everyone, case.fit.control.ids
+    if ids is None or len(set(ids)) == len(ids):
+        return None
+    marks = dict.fromkeys(zip(map(ids.__getitem__, network.rows.tolist()), network.marks.tolist()))
+    counts = Counter(name for name, _ in marks if name)
+    shared = [name for name, count in counts.items() if count > 1]
+    if not shared:
+        return None
+    return (
+        f"One id stands on points that lie apart: {listed(shared)}. They were fitted as distinct "
+        "marks. Check them, and give each its own id."
+    )
+
+
+def relative_noise(case: Case) -> str | None:
+    if evidence_for_relative(case.network) < _CLEAR_EVIDENCE:
+        return None
+    return (
+        "The noise grows with y, so the large values decide the curve and the small ones are "
+        "fitted poorly. Set RELATIVE, which weights each point by 1 / y²."
+    )
 
 
 def large_errors(case: Case) -> str | None:
@@ -136,6 +179,12 @@ def uneven_weights(case: Case) -> str | None:
     factor = math.sqrt(network.total_weight / network.size / network.usual_weight)
     if error is None or factor < 2:
         return None
+    if case.fit.options.relative:
+        share = upper_median(np.abs(network.target[0]) * np.sqrt(network.weight)) ** -1
+        return (
+            f"The noise is about {figure(100 * share)}% of y. The fit and validation RMSEs "
+            "are weighted, so they describe only the smallest values."
+        )
     return (
         "The sigmas differ so much that the weighted RMSEs describe only the most precise points. "
         f"At a point of the median sigma, expect about {case.error(error * factor)}."

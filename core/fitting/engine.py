@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,6 @@ from ..accuracy.check import check_rows
 from ..accuracy.expectation import Expectation
 from ..arrays import Indices
 from ..blunders.causes import describe_blunders
-from ..blunders.search import screen
 from ..control.control import Control, Role
 from ..control.network import Network
 from ..control.reduction import Reduction
@@ -28,6 +28,7 @@ from ..selection.scores import defined, score_table
 from ..wording import counted
 from .assembly import build_model, point_statistics
 from .findings import diagnose
+from .relative_noise import screen_either_way, with_relative_sigmas
 from .result import Fit, Summary
 
 _MOST_EXCLUDED = 5  # One point in this many.
@@ -40,10 +41,22 @@ def fit_control(
     base_grid: Mapping | None = None,
 ) -> Fit:
     """Run the whole job on validated control. A surface is fitted on top of any `base_grid`."""
+    if not options.relative:
+        return _fit(control, options, progress, base_grid)
+    # The share of y does not change the curve. It is found so that the sigmas are true ones.
+    trial = _fit(with_relative_sigmas(control), options, stage(progress, 0, 0.5))
+    share = next(score.variance for score in trial.scores if score.chosen) or 1
+    return _fit(with_relative_sigmas(control, math.sqrt(share)), options, stage(progress, 0.5, 1))
+
+
+def _fit(
+    control: Control, options: Options, progress: Progress, base_grid: Mapping | None = None
+) -> Fit:
     reduction = Reduction.of(control, base_grid)
     everyone = _network(reduction, options)
     progress(0)
-    screening = screen(everyone, max(options.max_degree, 6), stage(progress, 0, 0.1))
+    degree = max(options.max_degree, Options.max_degree)
+    screening = screen_either_way(everyone, degree, stage(progress, 0, 0.1))
     worst = screening.blunders[: everyone.size // _MOST_EXCLUDED]
 
     halfway = 0.9 if options.correction == "none" else 0.15
@@ -120,8 +133,7 @@ def _select_twice(
     """
     if not len(blunders):
         return select(everyone, options, progress), None
-    sound = everyone.part(np.delete(np.arange(everyone.size), blunders))
-    without = _try_select(sound, options, stage(progress, 0, 0.5))
+    without = _try_select(everyone.without(blunders), options, stage(progress, 0, 0.5))
     if without and options.blunders == "exclude":
         return without, _try_select(everyone, options, stage(progress, 0.5, 1))
     return select(everyone, options, stage(progress, 0.5, 1)), without
@@ -145,7 +157,7 @@ def _correct(
     corrected = None if kind == "none" else collocate(posterior, formula, kind, progress)
     if not corrected or (kind == "auto" and (plain.corrected_rmse is None or corrected.folds)):
         return corrected, formula, plain
-    expectation = Expectation(posterior, corrected.mapping, degree, defined(corrected.loo_rmse))
+    expectation = Expectation(posterior, corrected.in_full, degree, defined(corrected.loo_rmse))
     return corrected, corrected, expectation
 
 

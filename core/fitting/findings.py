@@ -16,6 +16,8 @@ _CHECKS = (
     of_control.blunders,
     of_control.undecided,
     of_control.conflicting_repeats,
+    of_control.namesakes,
+    of_control.relative_noise,
     of_control.large_errors,
     of_control.mirrored,
     of_model.folds,

@@ -65,16 +65,21 @@ class Selection:
     @property
     def reason(self) -> str:
         """Why the winner won."""
-        rivals = sum(status == OK for status in self.statuses.values())
+        options, chosen = self.options, self.validated[self.chosen.candidate]
+        rivals = [self.validated[each] for each, status in self.statuses.items() if status == OK]
         folding = [each.name for each, status in self.statuses.items() if status.endswith(_FOLDS)]
         aside = f" Passed over for folding inside the hull: {listed(folding)}." if folding else ""
         if len(self.statuses) == 1:
             return "It is the only model that the settings and the number of points allow."
-        if rivals <= 1:
-            return "It won because every other candidate was vetoed or could not be scored." + aside
+        if len(rivals) <= 1:
+            return f"It won because every other candidate was vetoed or could not be scored.{aside}"
+        reason, least = self.rule.reason, min(map(self.rule.score, rivals))
+        is_least = self.rule.score(chosen) <= least + self.chosen.network.rounding
+        if options.criterion == "auto" and not is_least:
+            reason = "it keeps the site's shape, and no model that bends it is clearly better"
         return (
-            f"It won among {rivals} candidates because {self.rule.reason} "
-            f"(criterion: {self.options.criterion}).{aside}"
+            f"It won among {len(rivals)} candidates because {reason} "
+            f"(criterion: {options.criterion}).{aside}"
         )
 
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, NamedTuple
 
 from ..distributions import f_tail
 from ..estimators.candidates import HELMERT
@@ -20,11 +20,26 @@ from .validation import Validated, holdout, kfold, leave_one_out
 
 SIGNIFICANCE = 0.05
 
-# The weight of the leverage in `auto`, by axes. White noise would make it 1, but misfit grows
-# faster where control is sparse. A curve's degree adds one term, which chance often favours.
-_CAUTION = {2: 2.5, 1: 3.5}
-_LUCK = 3  # Spare marks at which `auto` doubles a score.
-_KEEP_SHAPE = 0.02  # The level at which `auto` gives up Helmert.
+
+class _Caution(NamedTuple):
+    """The constants of `auto`'s score.
+
+    White noise would make `leverage` 1, but misfit grows faster where control is sparse. `luck` is
+    the number of spare marks at which a score is doubled.
+    """
+
+    leverage: float
+    luck: float
+
+
+# A surface has few candidates to be lucky. A curve's degree adds one term, which chance favours.
+_CAUTION = {
+    "transformation": _Caution(2.5, 3),
+    "surface": _Caution(2.5, 1),
+    "curve": _Caution(5, 3),
+}
+_MIXED_HANDICAP = 1.02  # The mixed candidates are many, so one of them often gains by chance.
+_KEEP_SHAPE = 0.01  # The level of the F-test at which `auto` gives up Helmert.
 
 Ranking = dict[Formula, float]
 """The score of each formula that may be chosen, from the fewest terms up."""
@@ -36,7 +51,7 @@ def _sr(formula: Formula) -> float:
 
 
 def predicted_error(formula: Formula) -> float:
-    """The score of `auto`: sqrt(Sr / (n - k) (1 + c h)) (1 + 3 / (n - k)).
+    """The score of `auto`: sqrt(Sr / (n - k) (1 + c h)) (1 + l / (n - k)).
 
     h is the mean leverage inside the hull. The last factor allows for a variance that is small
     by luck. n counts marks; the scatter of repeats about their mark is added as it is.
@@ -47,12 +62,17 @@ def predicted_error(formula: Formula) -> float:
     if network.repeats:
         means = network.mark_means(formula.residuals)[:, network.marks]
         scatter = float(network.sum_of_squares(formula.residuals - means))
-    leverage = formula.hull_cofactors[0] * network.total_weight / network.mark_count
+    leverage = formula.hull_cofactors[0] * network.size / network.mark_count
+    if network.weights is not None:
+        # Against the mean variance of a mark, unless one huge sigma makes that meaningless.
+        least = formula.candidate.terms / network.mark_count / 2
+        leverage = max(leverage / network.mean_variance, least)
     between = max(formula.sr - scatter, 0) * network.mark_count / formula.spare_marks
     between = max(between, network.digit_variance * network.total_weight)
-    between *= 1 + _CAUTION[len(network.source)] * leverage
-    between *= (1 + _LUCK / formula.spare_marks) ** 2
-    return math.sqrt((scatter + between) / network.total_weight)
+    caution = _CAUTION[network.kind]
+    between *= (1 + caution.leverage * leverage) * (1 + caution.luck / formula.spare_marks) ** 2
+    handicap = _MIXED_HANDICAP if formula.candidate.family == "mixed" else 1
+    return handicap * math.sqrt((scatter + between) / network.total_weight)
 
 
 def p_value(simple: Formula, rich: Formula, noise: float = 0.0) -> float:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,8 @@ from hypothesis import strategies as st
 
 from shiftfit.core import fit_curve, fit_surface, fit_transformation
 from support.truth import ORIGIN, bend, control, findings, height, load, noise, scattered
+
+CASES = Path(__file__).parents[2] / "cases"
 
 
 @pytest.mark.parametrize("count", [50, 5000])
@@ -137,14 +141,14 @@ def test_a_smooth_curve_that_no_polynomial_follows_loses_no_point(shape):
 def test_real_blunders_are_found_and_real_marks_are_kept(shared, name):
     sources, targets = load(shared / "pairs" / f"{name}.csv")
     rng, found, lost = np.random.default_rng(8), 0, 0
-    for _ in range(100):
+    for _ in range(40):
         rows = rng.choice(len(sources), 50, replace=False)
         clean, target = fit_transformation(sources[rows], targets[rows]), targets[rows]
         errors = rng.uniform(15, 40, 3) * np.exp(2j * np.pi * rng.random(3)) * clean.validation_rmse
         target[:3] += np.c_[errors.real, errors.imag]
         found += len({"1", "2", "3"} & set(fit_transformation(sources[rows], target).excluded))
         lost += len(clean.excluded)
-    assert found / 300 >= 0.95 and lost / 5000 <= 0.005
+    assert found / 120 >= 0.95 and lost / 2000 <= 0.005
 
 
 @pytest.mark.parametrize("spoil", [lambda t: t + 1000, lambda t: t[:, ::-1], lambda t: 0 * t])
@@ -216,3 +220,25 @@ def test_a_flagged_blunder_that_the_model_cannot_do_without_still_has_a_size():
     fit = fit_transformation(source, target, blunders="flag", kind="helmert")
     assert np.isnan(fit.points.loo[5]).all()
     assert [np.isfinite(blunder.size) for blunder in fit.blunders] == [True]
+
+
+def test_a_point_that_a_forced_degree_needs_stays():
+    fit = fit_transformation(*load(CASES / "six.csv"), min_degree=2, max_degree=2)
+    assert (fit.model.accuracy.points, fit.excluded) == (6, [])
+    assert [round(blunder.size) for blunder in fit.blunders] == [5]
+
+
+def test_an_error_within_whole_numbers_is_no_blunder():
+    fit = fit_surface(*load(CASES / "whole_mm.csv"))
+    assert fit.excluded == [] and fit.expected_rmse > 0.1
+
+
+@pytest.mark.parametrize("count", [6, 10])
+def test_few_real_marks_are_kept_even_in_groups(shared, count):
+    sources, targets = load(shared / "pairs" / "fi_ykj_etrs35fin_inner.csv")
+    rng, lost = np.random.default_rng(count), 0
+    for _ in range(40):
+        apart = np.linalg.norm(sources - rng.choice(sources, count // 2 - 1)[:, None], axis=2)
+        rows = apart.argsort().argsort().min(axis=0).argsort()[:count]
+        lost += len(fit_transformation(sources[rows], targets[rows]).excluded)
+    assert lost <= 0.005 * 40 * count

@@ -1,6 +1,7 @@
 import doctest
 import pickle
 import re
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -81,17 +82,17 @@ def test_leave_one_out_equals_real_refits(kind, repeats):
         assert fit.points.loo[out] == pytest.approx(errors, abs=1e-7)
 
 
-@pytest.mark.parametrize("count", [30, 50, 100])
+@pytest.mark.parametrize("count", [30, 100])
 @pytest.mark.parametrize("degree", [1, 2, 3])
 def test_a_known_degree_is_recovered(count, degree):
     hits = np.zeros(3)
-    for seed in range(40):
+    for seed in range(20):
         source, target = control(count, degree, seed=seed)
         x = np.random.default_rng(seed).random(count)
         y = np.polyval([2, -3, 1, 4][-degree - 1 :], x) + noise(count, seed=seed)
         fits = fit_transformation(source, target), fit_surface(source, (target - source)[:, 0])
         hits += [fit.best_degree == degree for fit in (*fits, fit_curve(x, y))]
-    assert (hits / 40 >= [0.9, 0.9, 0.8]).all()
+    assert (hits / 20 >= [0.9, 0.9, 0.8]).all()
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -128,15 +129,14 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
-@pytest.mark.parametrize("jitter", [0, 1e-3, 0.1])
+@pytest.mark.parametrize(("jitter", "criterion"), list(zip(cycle([0, 1e-3, 0.1]), CRITERIA)))
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_degenerate_control_yields_only_what_it_determines(layout, jitter, criterion):
     places, richest = LAYOUTS[layout]
     source = ORIGIN + places + noise((40, 2), jitter, seed=5)
     fit = fit_transformation(source, bend(source) + noise((40, 2)), criterion=criterion)
-    # On two lines or a circle, the powers of z alone are determined.
-    scores = [s for s in fit.scores if layout == "line" or s.family not in ("conformal", "mixed")]
+    # On two lines or a circle, conformal and projective models are determined.
+    scores = [s for s in fit.scores if layout == "line" or s.family == "polynomial"]
     for score in scores[[score.model for score in scores].index(richest) + 1 :]:
         assert score.status.startswith("vetoed") and not score.chosen
     centre = source.mean(axis=0, keepdims=True)

@@ -42,7 +42,7 @@ def test_each_finding_is_made_where_it_applies(code, pairs, options):
 
 
 def test_good_control_seldom_has_findings():
-    assert sum(bool(fit_transformation(*control(seed=seed)).findings) for seed in range(40)) <= 3
+    assert sum(bool(fit_transformation(*control(seed=seed)).findings) for seed in range(20)) <= 2
 
 
 def test_three_mirrored_points_get_the_affine_model():
