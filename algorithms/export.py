@@ -15,23 +15,25 @@ if TYPE_CHECKING:
     from .framework.run import Run
 
 _FILES = (
-    "Text (*.txt);;JSON (*.json);;SQL (*.sql);;CSV (*.csv);;WKT (*.wkt);;Points (*.points);;All "
-    "files (*.*)"
+    "Text (*.txt);;JSON (*.json);;SQL (*.sql);;CSV (*.csv);;WKT (*.wkt);;Points (*.points);;"
+    "NTv2 (*.gsb);;GeoTIFF (*.tif);;GTX (*.gtx);;All files (*.*)"
 )
+_KEYS = {title: key for key, title in EXPORT_FORMATS.items()}
 
 
 class Export(Algorithm):
-    """Writes a model in a form that PROJ, GDAL, QGIS, PostGIS or a spreadsheet can use.
+    """Writes a model in a form that PROJ, GDAL, QGIS, QField, PostGIS or a spreadsheet can use.
 
     What is written is first run through PROJ, at the control and all over the hull. If it departs
-    from the model by more than the tolerance, nothing is written. Only tinshift carries a model
-    with a correction. Only tinshift and SQL refuse points outside the hull.
+    from the model by more than the tolerance, nothing is written. A correction or a base grid
+    needs tinshift or a grid: NTv2 for positions, GTX for heights, GeoTIFF for either or both. Only
+    tinshift and SQL refuse points outside the hull.
     """
 
     ID = "export"
     TITLE = "Export model"
     GROUP = "Apply"
-    TAGS = "proj,pipeline,wkt,crs,tinshift,postgis,sql,coefficients,points,ogr2ogr"
+    TAGS = "proj,pipeline,wkt,crs,tinshift,postgis,sql,coefficients,points,ogr2ogr,ntv2,gsb,gtx,geoid,grid,qfield,pdal"
     EXAMPLE = "MODEL=model.json FORMAT=0 OUTPUT=pipeline.txt"
 
     def definitions(self) -> Iterator[Definition]:
@@ -41,27 +43,41 @@ class Export(Algorithm):
             "TOLERANCE",
             "Tolerance",
             "How far the export may depart from the model, in the unit of its errors. Without it: "
-            "0.1 mm, and for tinshift a twentieth of the model's error.",
+            "0.1 mm, and for tinshift and the grids a twentieth of the model's error.",
         )
         yield from p.advanced(
             p.text(
-                "NAME", "Name", "Of the SQL function or the CRS. Without it: shiftfit_transform."
-            )
+                "NAME",
+                "Name",
+                "Of the SQL function, the CRS or the grid. Without it: shiftfit_transform.",
+            ),
+            p.switch(
+                "EASTING_FIRST",
+                "Easting first",
+                "The pipeline takes and gives the easting first, as PDAL needs. Otherwise it follows "
+                "each CRS's official order, as ogr2ogr needs.",
+            ),
         )
-        yield p.file_to_write("OUTPUT", "Export", "The file to write.", _FILES, optional=False)
+        yield p.file_to_write("OUTPUT", "Export", "The file to write, with the format's extension.", _FILES, optional=False)
         yield QgsProcessingOutputNumber("MAX_ERROR", "Greatest departure from the model")
+
+    def temporary_extension(self, run: Run, name: str) -> str:
+        from ..export.exporter import usual_extension
+
+        return usual_extension(_KEYS[run.value("FORMAT")])
 
     def execute(self, run: Run) -> Results:
         from ..core.wording import figure
         from ..export import export_model
 
-        model, key = run.model(), {v: k for k, v in EXPORT_FORMATS.items()}[run.value("FORMAT")]
+        model = run.model()
         result = export_model(
             model,
             run.outputs.path("OUTPUT"),
-            key,
+            _KEYS[run.value("FORMAT")],
             tolerance=run.value("TOLERANCE"),
             name=run.value("NAME"),
+            easting_first=run.value("EASTING_FIRST"),
             progress=run.feedback.progress,
         )
         for caveat in result.caveats:

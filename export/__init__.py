@@ -3,6 +3,7 @@
 This package needs GDAL's Python bindings, for their PROJ, but not QGIS.
 """
 
-from .exporter import Exported, export_model
+from .exporter import export_model
+from .job import Exported
 
 __all__ = ["Exported", "export_model"]

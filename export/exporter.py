@@ -2,57 +2,62 @@
 
 from __future__ import annotations
 
-import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable
 
 from ..core.errors import ShiftFitError
-from ..core.files import write_text
+from ..core.files import staged
 from ..core.models.model import Model
 from ..core.options import EXPORT_FORMATS, require_choice, require_number
 from ..core.progress import Progress, unwatched
-from ..core.wording import figure
-from .job import Draft, Job
-from .pipeline import draft_pipeline
-from .postgis import draft_postgis
-from .tables import draft_coefficients, draft_points
-from .tinshift import draft_tinshift
-from .wkt import draft_wkt
+from .grids.formats import export_geotiff, export_gtx, export_ntv2
+from .job import Exported, Job
+from .pipeline import export_pipeline
+from .postgis import export_postgis
+from .steps import has_steps
+from .tables import export_coefficients, export_points
+from .tinshift import export_tinshift
+from .wkt import export_wkt
 
-_FORMULA_TOLERANCE = 1e-4  # Metres.
+_SAMPLED = 1 / 20  # Of the model's error. Added in quadrature, that raises it by 0.1%.
+_ANY_TEXT = ".txt"
 
 
 @dataclass(frozen=True)
 class _Format:
-    """`error_share` is the default tolerance as a share of the model's own error."""
+    """What a format carries. `error_share` is its default tolerance, of the model's own error.
 
-    draft: Callable[[Job], Draft]
-    kinds: tuple[str, ...] = ("transformation",)
-    takes_correction: bool = False
+    One that `is_formula` needs a model that PROJ can compute. Extensions start with the usual one.
+    """
+
+    write: Callable[[Job], Exported]
+    extensions: tuple[str, ...]
+    kinds: tuple[str, ...]
+    is_formula: bool = False
     error_share: float = 0.0
 
     def carries(self, model: Model) -> bool:
-        return model.kind in self.kinds and (self.takes_correction or not model.correction)
+        if not {model.kind, model.heights and model.heights.kind} & set(self.kinds):
+            return False
+        parts = [part for part in (model, model.heights) if part and part.kind in self.kinds]
+        return not self.is_formula or all(has_steps(part.mapping) for part in parts)
 
 
+_POSITIONS, _HEIGHTS = ("transformation",), ("surface",)
+_BOTH = _POSITIONS + _HEIGHTS
 _FORMATS = {
-    "pipeline": _Format(draft_pipeline),
-    "wkt": _Format(draft_wkt),
-    "tinshift": _Format(draft_tinshift, ("transformation", "surface"), True, 1 / 20),
-    "postgis": _Format(draft_postgis),
-    "csv": _Format(draft_coefficients, ("transformation", "surface", "curve")),
-    "points": _Format(draft_points, takes_correction=True),
+    "pipeline": _Format(export_pipeline, (_ANY_TEXT, ".proj"), _BOTH, is_formula=True),
+    "wkt": _Format(export_wkt, (".wkt", ".prj", _ANY_TEXT), _POSITIONS, is_formula=True),
+    "tinshift": _Format(export_tinshift, (".json", _ANY_TEXT), _BOTH, error_share=_SAMPLED),
+    "postgis": _Format(export_postgis, (".sql", _ANY_TEXT), _BOTH, is_formula=True),
+    "csv": _Format(export_coefficients, (".csv", _ANY_TEXT), (*_BOTH, "curve"), is_formula=True),
+    "points": _Format(export_points, (".points", _ANY_TEXT), _POSITIONS),
+    "ntv2": _Format(export_ntv2, (".gsb",), _POSITIONS, error_share=_SAMPLED),
+    "geotiff": _Format(export_geotiff, (".tif", ".tiff"), _BOTH, error_share=_SAMPLED),
+    "gtx": _Format(export_gtx, (".gtx",), _HEIGHTS, error_share=_SAMPLED),
 }
-
-
-@dataclass(frozen=True)
-class Exported:
-    """How far the file departs from the model, how to use it, and what it cannot do."""
-
-    max_error: float
-    usage: str
-    caveats: tuple[str, ...]
 
 
 def export_model(
@@ -62,42 +67,57 @@ def export_model(
     *,
     tolerance: float | None = None,
     name: str | None = None,
+    easting_first: bool = False,
     progress: Progress = unwatched,
 ) -> Exported:
-    """Write a model as 'pipeline', 'wkt', 'tinshift', 'postgis', 'csv' or 'points'.
+    """Write a model in another program's format, whole and verified, or not at all.
 
-    Nothing is written if the result departs from the model by more than `tolerance`.
+    `format` is 'pipeline', 'wkt', 'tinshift', 'postgis', 'csv', 'points', 'ntv2', 'geotiff' or
+    'gtx'. `tolerance` is how far the file may depart from the model, in the unit of its errors:
+    by default 0.1 mm, and for tinshift and the grids a twentieth of the model's error. `name` is
+    that of the SQL function, the CRS or the grid. With `easting_first`, a pipeline takes and gives
+    the easting first, not the CRSs' official order. `progress` is called with the share done.
     """
     require_choice("format", format, _FORMATS)
-    chosen, title, unit = _FORMATS[format], EXPORT_FORMATS[format], model.frames.error_unit
-    if not chosen.carries(model):
-        able = [
-            EXPORT_FORMATS[k]
-            for k, other in _FORMATS.items()
-            if other.carries(model) and k != "points"
-        ]
-        raise ShiftFitError(
-            f"{title} cannot carry a {model.kind}{' with a correction' * bool(model.correction)}. "
-            f"Export it as {' or '.join(able)}."
+    if tolerance is not None:
+        require_number("tolerance", tolerance, 1e-300)
+    _require_extension(Path(path), format)
+    _require_carried(model, format)
+    chosen, name = _FORMATS[format], name or "shiftfit_transform"
+    with staged(path) as aside:
+        return chosen.write(
+            Job(model, aside, Path(path).name, name, tolerance, chosen.error_share, easting_first, progress)
         )
-    if tolerance is None:
-        target = model.frames.target
-        least = _FORMULA_TOLERANCE / (1 if target.geographic else target.unit_size or 1)
-        tolerance = max(least, chosen.error_share * (model.accuracy.validation_rmse or 0))
-    require_number("tolerance", tolerance, 1e-300)
-    draft = chosen.draft(Job(model, tolerance, name or "shiftfit_transform", progress))
-    if not draft.max_error <= tolerance:
-        fault = (
-            f"departs from the model by {figure(draft.max_error, unit)}, past the tolerance of "
-            f"{figure(tolerance, unit)}"
-        )
-        remedy = "Give a larger TOLERANCE"
-        if math.isinf(draft.max_error):
-            fault, remedy = (
-                "fails in PROJ somewhere in the hull, in one direction or both",
-                "Fit a lower degree",
-            )
-        other = f", or export {EXPORT_FORMATS['tinshift']}" * (format in ("pipeline", "wkt"))
-        raise ShiftFitError(f"The {title} {fault}. Nothing was written. {remedy}{other}.")
-    write_text(path, draft.text)
-    return Exported(draft.max_error, draft.usage, draft.caveats)
+
+
+def usual_extension(format: str) -> str:
+    """The extension, with its dot, that files of a format have."""
+    return _FORMATS[format].extensions[0]
+
+
+def _require_extension(path: Path, format: str) -> None:
+    """Refuse the extension of another format. PROJ knows a GTX file by its extension alone."""
+    own, extension = _FORMATS[format].extensions, path.suffix.lower()
+    owner = next((key for key, other in _FORMATS.items() if extension in other.extensions), None)
+    if extension in own or not (owner or format == "gtx"):
+        return
+    other = f", or set FORMAT to {EXPORT_FORMATS[owner]}" if owner else ""
+    raise ShiftFitError(
+        f"FORMAT is {EXPORT_FORMATS[format]}, which does not go into a file called {path.name}. "
+        f"Name the file {path.stem}{usual_extension(format)}{other}."
+    )
+
+
+def _require_carried(model: Model, format: str) -> None:
+    chosen = _FORMATS[format]
+    if chosen.carries(model):
+        return
+    what = "site" if model.heights else model.kind
+    if chosen.is_formula and model.kind in chosen.kinds:
+        has_base = any(part and part.base for part in (model, model.heights))
+        what += " on a base grid" if has_base else " with a correction"
+    able = (k for k, other in _FORMATS.items() if other.carries(model) and k != "points")
+    raise ShiftFitError(
+        f"{EXPORT_FORMATS[format]} cannot carry a {what}. "
+        f"Export it as {' or '.join(EXPORT_FORMATS[key] for key in able)}."
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -26,30 +27,32 @@ _TRIED = (
     )
     / 8
 )
-_SAFETY = 0.85
+_SAFETY = 0.85  # Between those places, a triangle can stray a little more.
 
 
 def too_fine(job: Job) -> ShiftFitError:
     """The refusal of a file that older PROJ could not read."""
     return ShiftFitError(
-        f"Following the model to {job.tolerance:.3g} {job.model.frames.error_unit} takes a "
-        "tinshift "
-        "file of over 10 MiB, which PROJ 9.1 cannot read. Give a larger TOLERANCE."
+        f"Following the model to {job.tolerance:.3g} {job.unit} takes a tinshift file of over "
+        "10 MiB, which PROJ 9.1 cannot read. Give a larger TOLERANCE."
     )
 
 
-def triangulate(job: Job) -> tuple[Floats, Indices]:
-    """The (2, n) vertices, rounded to keep the file short, and the (m, 3) triangles."""
-    model, hull = job.model, cast(Hull, job.model.hull)
+def triangulate(parts: Sequence[Job]) -> tuple[Floats, Indices]:
+    """The (2, n) vertices, rounded to keep the file short, and the (m, 3) triangles.
+
+    The parts, such as a site's positions and heights, have one hull.
+    """
+    job, hull = parts[0], cast(Hull, parts[0].model.hull)
     decimals = -math.floor(math.log10(max(1e-9 * hull.size, hull.tolerance / 10)))
     # The margin keeps the edge of the hull inside, however the vertices on it are rounded.
     outer = Hull.around(Hull.around(hull.vertices, 10 * 10.0**-decimals).vertices.round(decimals))
-    marks = model.correction.positions.round(decimals) if model.correction else np.empty((2, 0))
-    vertices, pending = _start(outer, marks)
-    values, done = model.formula(vertices), pending[:0]
+    detail = np.hstack([part.model.mapping.detail for part in parts]).round(decimals)
+    vertices, pending = _start(outer, detail)
+    values, done = [part.model.formula(vertices) for part in parts], pending[:0]
     while True:
-        job.progress(0.8 * vertices.shape[1] / MOST_VERTICES)
-        bad = _strays(job, vertices, values, pending)
+        strays = [_strays(part, vertices, own, pending) for part, own in zip(parts, values)]
+        bad = np.any(strays, axis=0)
         if not bad.any():
             return vertices, np.concatenate([done, pending])
         edges = np.unique(_edge_keys(_longest_first(vertices, pending[bad]))[:, 0])
@@ -57,10 +60,8 @@ def triangulate(job: Job) -> tuple[Floats, Indices]:
         if vertices.shape[1] + len(edges) > MOST_VERTICES:
             raise too_fine(job)
         first = vertices.shape[1]
-        vertices, values = (
-            np.hstack([vertices, middles]),
-            np.hstack([values, model.formula(middles)]),
-        )
+        vertices = np.hstack([vertices, middles])
+        values = [np.hstack([own, p.model.formula(middles)]) for p, own in zip(parts, values)]
         done, pending = _split(vertices, np.concatenate([done, pending]), edges, first)
 
 

@@ -1,79 +1,124 @@
-"""The source frame as a WKT2 CRS that is derived from the target's."""
+"""One frame of a model as a WKT2 CRS that is derived from the other's."""
 
 from __future__ import annotations
 
-import re
+import json
+from typing import Any
 
 import numpy as np
+from osgeo import osr
 
+from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
-from .job import NO_HULL, Draft, Job
-from .pipeline import affine, steps_of
+from ..core.geometry.local_plane import LocalPlane
+from .crs import horizontal_crs
+from .job import NO_HULL, Exported, Job
 from .run_proj import inverted, pipeline, run_between
+from .steps import affine, between_planes, steps_of
 
-_TOKEN = re.compile(r'"(?:[^"]|"")*"|[\[\],]')
+Json = dict[str, Any]  # A part of a CRS in PROJJSON.
 
-
-def _quoted(text: str) -> str:
-    return '"' + " ".join(text.split()).replace('"', '""') + '"'
-
-
-def _children(node: str) -> list[str]:
-    """The parts between a WKT node's brackets."""
-    parts, depth, start = [], 0, node.index("[") + 1
-    for token in _TOKEN.finditer(node):
-        depth += {"[": 1, "]": -1}.get(token[0], 0)
-        if (token[0], depth) in ((",", 1), ("]", 0)):
-            parts.append(node[start : token.start()].strip())
-            start = token.end()
-    return parts
+_EAST_NORTH = {
+    "subtype": "Cartesian",
+    "axis": [
+        {"name": "Easting", "abbreviation": "E", "direction": "east", "unit": "metre"},
+        {"name": "Northing", "abbreviation": "N", "direction": "north", "unit": "metre"},
+    ],
+}
 
 
-def _derive(wkt: str, conversion: str, name: str) -> str | None:
-    """Replace the projected CRS in `wkt`. One that is bound to WGS 84 stays bound."""
-    keyword, parts = wkt.split("[")[0].strip(), _children(wkt) if "[" in wkt else []
-    if keyword == "COMPOUNDCRS":
-        return _derive(parts[1], conversion, name)
-    if keyword == "BOUNDCRS":
-        inner = _derive(_children(parts[0])[0], conversion, name)
-        return inner and f"BOUNDCRS[SOURCECRS[{inner}],{','.join(parts[1:])}]"
-    if keyword != "PROJCRS":
-        return None
-    axes = ",".join(
-        f'AXIS["{axis}",{direction},ORDER[{order}],LENGTHUNIT["metre",1]]'
-        for order, (axis, direction) in enumerate((("(E)", "east"), ("(N)", "north")), 1)
-    )
-    base = f"BASEPROJCRS[{','.join(parts[:3])}]"
-    return f"DERIVEDPROJCRS[{_quoted(name)},{base},{conversion},CS[Cartesian,2],{axes}]"
+def export_wkt(job: Job) -> Exported:
+    """A CRS for the source, in which QGIS draws an unchanged layer in the right place.
 
-
-def draft_wkt(job: Job) -> Draft:
-    """A CRS to assign to an unchanged layer, which QGIS then draws in the right place."""
+    Where the source is in longitude and latitude, or only the source has a CRS, it is a CRS for the
+    target: a site's, in which QGIS shows GNSS positions as site coordinates.
+    """
     frames = job.model.frames
-    steps = steps_of(job.model.trend)
-    # A base CRS is written without axes, so PROJ takes it as easting and northing in metres.
-    if frames.target.unit_size not in (None, 1):
-        steps.append(affine(np.eye(2) * frames.target.unit_size))
-    method = _quoted(f"PROJ-based operation method: {pipeline(inverted(steps))}")
-    conversion = f"DERIVINGCONVERSION[{_quoted(job.model.name)},METHOD[{method}]]"
-    text = _derive(frames.target.wkt, conversion, job.name)
+    source_plane, formula, target_plane = between_planes(job.model.mapping)
+    is_site = bool(source_plane) or not frames.target.wkt
+    if is_site:
+        base, plane, derived, steps = frames.source, source_plane, frames.target, steps_of(formula)
+    else:
+        base, plane, derived = frames.target, target_plane, frames.source
+        steps = inverted(steps_of(formula))
+    text = None if source_plane and target_plane else _derived(job, base, plane, steps)
     if not text:
         raise ShiftFitError(
-            f"A WKT2 CRS needs a projected target CRS, and the model's is {frames.target.label}. "
-            "Fit with TARGET_CRS set, or export a PROJ pipeline."
+            "A WKT2 CRS describes plane coordinates, and needs a geographic or projected CRS on the "
+            f"other side. The model's source CRS is {frames.source.label}, and its target CRS is "
+            f"{frames.target.label}. Fit with a projected target CRS, or with SOURCE_CRS set, or "
+            "export a PROJ pipeline or an NTv2 grid."
         )
-    found = run_between(text, frames.target.wkt, job.probes)
-    returned = run_between(frames.target.wkt, text, job.truth)
-    departure = job.departure(found, returned)
-    if departure > job.tolerance and re.search(r'",(west|south)\b', frames.target.wkt):
-        raise ShiftFitError(
-            f"No WKT2 CRS can be derived from {frames.target.label}, whose axes do not point east "
-            "and north. Export a PROJ pipeline."
-        )
+    job.write(text + "\n")
+    source, target = (base.wkt, text) if is_site else (text, base.wkt)
+    found, returned = run_between(source, target, job.probes), run_between(target, source, job.truth)
     usage = "Add this as a custom CRS in QGIS, and assign it to the unchanged layer."
-    caveats = [NO_HULL]
-    if frames.source.unit not in ("", "m"):
-        caveats.append(
-            f"The CRS labels its coordinates metres, though they are {frames.source.unit}."
+    if is_site:
+        usage = (
+            "Add this as a custom CRS in QGIS, and make it the project's CRS. QGIS and QField then "
+            "show positions in the model's target coordinates."
         )
-    return Draft(text + "\n", departure, usage, tuple(caveats))
+    caveats = [NO_HULL]
+    if derived.unit not in ("", "m"):
+        caveats.append(f"The CRS labels its coordinates metres, though they are {derived.unit}.")
+    if job.heights:
+        caveats.append("The CRS leaves heights unchanged. Export a GTX grid for them.")
+    return Exported(job.accept(job.departure(found, returned)), usage, tuple(caveats))
+
+
+def _derived(job: Job, base: Frame, plane: LocalPlane | None, steps: list[str]) -> str | None:
+    """The CRS that `steps` lead to from `base`, or from its local plane if it has one.
+
+    A base that is bound to WGS 84 stays bound.
+    """
+    if not base.wkt:
+        return None
+    whole = json.loads(horizontal_crs(base).ExportToPROJJSON())
+    crs = whole.get("source_crs", whole)
+    if plane:
+        crs = _plane_crs(crs, plane)
+    elif crs["type"] != "ProjectedCRS":
+        return None
+    elif {axis["direction"] for axis in crs["coordinate_system"]["axis"]} & {"west"}:
+        raise ShiftFitError(
+            f"No WKT2 CRS can be derived from {base.label}, whose axes do not point east and "
+            "north. Export a PROJ pipeline."
+        )
+    elif base.unit_size not in (None, 1):
+        steps = [affine(np.eye(2) / base.unit_size), *steps]
+    # WKT writes a base CRS without its axes, and PROJ reads it as east and north in metres.
+    projected = {key: crs[key] for key in ("type", "name", "base_crs", "conversion")}
+    method = {"name": f"PROJ-based operation method: {pipeline(steps)}"}
+    derived = {
+        "type": "DerivedProjectedCRS",
+        "name": " ".join(job.name.split()),
+        "base_crs": {**projected, "coordinate_system": _EAST_NORTH},
+        "conversion": {"name": job.model.name, "method": method},
+        "coordinate_system": _EAST_NORTH,
+    }
+    reference = osr.SpatialReference()
+    reference.SetFromUserInput(
+        json.dumps({**whole, "source_crs": derived} if "source_crs" in whole else derived)
+    )
+    return str(reference.ExportToWkt(["FORMAT=WKT2_2019", "MULTILINE=NO"]))
+
+
+def _plane_crs(geographic: Json, plane: LocalPlane) -> Json:
+    """The local plane as a projected CRS, by EPSG's method and parameters."""
+    parameters = [
+        (8801, "Latitude of natural origin", plane.latitude, "degree"),
+        (8802, "Longitude of natural origin", plane.longitude, "degree"),
+        (8805, "Scale factor at natural origin", 1, "unity"),
+        (8806, "False easting", 0, "metre"),
+        (8807, "False northing", 0, "metre"),
+    ]
+    conversion = {
+        "name": "Local plane",
+        "method": {"name": "Oblique Stereographic", "id": {"authority": "EPSG", "code": 9809}},
+        "parameters": [
+            {"name": name, "value": value, "unit": unit, "id": {"authority": "EPSG", "code": code}}
+            for code, name, value, unit in parameters
+        ],
+    }
+    name = f"{geographic['name']} / local plane"
+    return {"type": "ProjectedCRS", "name": name, "base_crs": geographic, "conversion": conversion}

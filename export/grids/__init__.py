@@ -1,0 +1,1 @@
+"""Grids of longitude and latitude that PROJ interpolates: NTv2, GeoTIFF and GTX."""
