@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Callable
 
@@ -91,6 +92,7 @@ def run_between(source_wkt: str, target_wkt: str, points: Floats) -> Floats:
 def _run(create: Callable[[], osr.CoordinateTransformation], points: Floats) -> Floats:
     with quietly():
         try:
-            return np.array(create().TransformPoints(points.T.tolist())).T
+            results = create().TransformPoints(list(zip(*points.tolist())))
+            return np.fromiter(chain.from_iterable(results), float).reshape(-1, 3).T
         except (RuntimeError, TypeError):  # GDAL raises one or the other, by a global switch.
             return np.full((3, points.shape[1]), np.inf)

@@ -63,11 +63,11 @@ class Shift:
 
     def tabulate(self, lattice: Lattice, progress: Progress) -> Floats:
         """The values at all nodes, as (values, rows, columns)."""
-        parts = []
+        values = np.empty((len(self.job.truth), lattice.size), np.float32)
         for block in blocks(lattice.size, _BLOCK):
             progress(block.start / lattice.size)
-            parts.append(self._at_nodes(lattice, np.arange(block.start, block.stop)))
-        return np.concatenate(parts, axis=1).reshape(-1, lattice.rows, lattice.columns)
+            values[:, block] = self._at_nodes(lattice, np.arange(block.start, block.stop))
+        return values.reshape(-1, lattice.rows, lattice.columns)
 
     def departure(self, lattice: Lattice) -> float:
         """How far a grid on this lattice would depart from the model, without making the grid."""

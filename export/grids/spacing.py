@@ -16,7 +16,7 @@ from ...core.wording import figure
 from .lattice import SECONDS, Lattice
 from .shifts import Shift
 
-MOST_NODES = 10_000_000  # 160 MB as NTv2.
+MOST_NODES = 20_000_000  # 320 MB as NTv2.
 
 _FIRST_CELLS = 32  # Along the longer side: the model is used only just past its hull.
 _SAFETY = 0.8  # Between the probes, a grid can depart a little more than at them.

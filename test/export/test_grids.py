@@ -140,9 +140,9 @@ def test_national_benchmarks_agree_through_cct_and_ogr2ogr(shared, tmp_path):
     sides = Frames(frames().source, Frame(unit="m"))
     marks = load(shared / "scalar" / "fi_n60_n2000.csv")
     model = fit_surface(*marks, frames=sides, correction="auto").model
-    pipeline = export_model(model, tmp_path / "grid.gtx", "gtx").pipeline
+    pipeline = export_model(model, tmp_path / "grid.gtx", "gtx", tolerance=0.002).pipeline
     points = probes(model, 500)
-    expected = pytest.approx(model.predict(points), abs=tolerance(model))
+    expected = pytest.approx(model.predict(points), abs=0.002)
     assert cct(pipeline, points[:, ::-1], cwd=tmp_path)[:, 2] == expected
     options = ("-s_srs", "EPSG:2393", "-t_srs", "EPSG:2393", "-ct", pipeline)
     assert by_ogr2ogr(points, tmp_path, *options)[:, 2] == expected
@@ -159,7 +159,7 @@ def relabelled(model, *codes):
         (lambda: relabelled(datum_model(), "", ""), {}, "source CRS is not stated.*SOURCE_CRS"),
         (lambda: relabelled(datum_model(), "EPSG:2393", ""), {}, "target CRS is not stated"),
         (lambda: relabelled(datum_model(), "EPSG:2393", "EPSG:32610"), {}, "no shift between"),
-        (datum_model, {"TOLERANCE": 1e-9}, "over 10,000,000 nodes.*Give a TOLERANCE of"),
+        (datum_model, {"TOLERANCE": 1e-9}, "over 20,000,000 nodes.*Give a TOLERANCE of"),
         (datum_model, {"FORMAT": 0}, r"Name the file grid\.txt, or set FORMAT to NTv2"),
         (datum_model, {"FORMAT": 8, "OUTPUT": "grid.gtx"}, "cannot carry a transformation.*NTv2"),
         (surface, {}, "cannot carry a surface.*GTX"),
