@@ -22,11 +22,11 @@ _KEYS = {title: key for key, title in EXPORT_FORMATS.items()}
 
 
 class Export(Algorithm):
-    """Writes a model in a form that PROJ, GDAL, QGIS, QField, PostGIS or a spreadsheet can use.
+    """Writes a model for PROJ, GDAL, QGIS, QField, PostGIS or a spreadsheet.
 
     What is written is first run through PROJ, at the control and all over the hull. If it departs
-    from the model by more than the tolerance, nothing is written. A correction or a base grid
-    needs tinshift or a grid: NTv2 for positions, GTX for heights, GeoTIFF for either or both. Only
+    from the model by more than the tolerance, nothing is written. A correction or a base grid needs
+    tinshift or a grid: NTv2 for positions, GTX for heights, GeoTIFF for either or both. Only
     tinshift and SQL refuse points outside the hull.
     """
 
@@ -54,11 +54,17 @@ class Export(Algorithm):
             p.switch(
                 "EASTING_FIRST",
                 "Easting first",
-                "The pipeline takes and gives the easting first, as PDAL needs. Otherwise it follows "
-                "each CRS's official order, as ogr2ogr needs.",
+                "The pipeline takes and gives the easting first, as PDAL needs. Otherwise it "
+                "follows each CRS's official order, as ogr2ogr needs.",
             ),
         )
-        yield p.file_to_write("OUTPUT", "Export", "The file to write, with the format's extension.", _FILES, optional=False)
+        yield p.file_to_write(
+            "OUTPUT",
+            "Export",
+            "The file to write, with the format's extension.",
+            _FILES,
+            optional=False,
+        )
         yield QgsProcessingOutputNumber("MAX_ERROR", "Greatest departure from the model")
 
     def temporary_extension(self, run: Run, name: str) -> str:

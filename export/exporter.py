@@ -86,7 +86,16 @@ def export_model(
     chosen, name = _FORMATS[format], name or "shiftfit_transform"
     with staged(path) as aside:
         return chosen.write(
-            Job(model, aside, Path(path).name, name, tolerance, chosen.error_share, easting_first, progress)
+            Job(
+                model,
+                aside,
+                Path(path).name,
+                name,
+                tolerance,
+                chosen.error_share,
+                easting_first,
+                progress,
+            )
         )
 
 

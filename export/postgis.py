@@ -122,13 +122,15 @@ def _moving(job: Job, srid: int) -> tuple[str, float]:
         moved = f"ST_Affine(geom, {', '.join(map(_sql, [*matrix.flat, *offset.flat]))})"
     else:
         powers = exponents(2, mapping.degree)
-        unscaled = mapping.coefficients / np.prod(mapping.basis.scale.T ** powers, axis=1)
+        unscaled = mapping.coefficients / np.prod(mapping.basis.scale.T**powers, axis=1)
         x, y = mapping.basis.centre.flat
         step = horner(unscaled, mapping.degree, f"+range=1e30 +fwd_origin={number(x)},{number(y)}")
         departure = job.accept(job.departure(run_steps([step], job.probes)[:2]))
         moved = f"ST_TransformPipeline(geom, '{step}')"
         first = _nested(dict(zip(powers, unscaled[0])), mapping.degree, "u", "v")
-        second = _nested({p[::-1]: c for p, c in zip(powers, unscaled[1])}, mapping.degree, "v", "u")
+        second = _nested(
+            {p[::-1]: c for p, c in zip(powers, unscaled[1])}, mapping.degree, "v", "u"
+        )
         shortcut = _POINT.format(x=_sql(x), y=_sql(y), first=first, second=second, srid=srid)
     if not job.positions:
         shortcut = _NEEDS_HEIGHTS

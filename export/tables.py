@@ -14,10 +14,9 @@ from ..core.geometry.polynomial import Basis, Polynomial, exponents
 from ..core.geometry.projective import Projective
 from ..core.lists.formulas import escape_formula
 from ..core.lists.reader import read_pairs
-from ..core.lists.sheet import read_sheet
+from ..core.lists.splitting import read_sheet
 from ..core.models.formula import value_names
 from ..core.models.model import MAX_STORED_POINTS
-from ..core.progress import unwatched
 from .job import NO_HULL, Exported, Job
 from .run_proj import pipeline, run_steps
 from .steps import between_planes, steps_of
@@ -130,7 +129,7 @@ def export_points(job: Job) -> Exported:
         for row, role in zip(numbers, control.roles)
     ]
     text = "\n".join(lines) + "\n"
-    pairs = read_pairs([read_sheet("export.points", text.encode(), "utf_8", unwatched)])
+    pairs = read_pairs([read_sheet("export.points", text.encode(), "utf_8")])
     error = max(
         np.abs(pairs.source - control.source).max(), np.abs(pairs.target - control.target).max()
     )

@@ -28,8 +28,8 @@ def export_tinshift(job: Job) -> Exported:
     _require_clear_of_antimeridian(job)
     if job.z_ratio != 1:
         raise ShiftFitError(
-            "The site's heights change their unit, which tinshift cannot do. Export a PROJ pipeline "
-            "or a grid."
+            "The site's heights change their unit, which tinshift cannot do. Export a PROJ "
+            "pipeline or a grid."
         )
     parts = _on_shared_hull(job)
     for share in _TOLERANCE_SHARES:

@@ -44,14 +44,17 @@ def export_wkt(job: Job) -> Exported:
     text = None if source_plane and target_plane else _derived(job, base, plane, steps)
     if not text:
         raise ShiftFitError(
-            "A WKT2 CRS describes plane coordinates, and needs a geographic or projected CRS on the "
-            f"other side. The model's source CRS is {frames.source.label}, and its target CRS is "
-            f"{frames.target.label}. Fit with a projected target CRS, or with SOURCE_CRS set, or "
-            "export a PROJ pipeline or an NTv2 grid."
+            "A WKT2 CRS describes plane coordinates, and needs a geographic or projected CRS on "
+            f"the other side. The model's source CRS is {frames.source.label}, and its target CRS "
+            f"is {frames.target.label}. Fit with a projected target CRS, or with SOURCE_CRS set, "
+            "or export a PROJ pipeline or an NTv2 grid."
         )
     job.write(text + "\n")
     source, target = (base.wkt, text) if is_site else (text, base.wkt)
-    found, returned = run_between(source, target, job.probes), run_between(target, source, job.truth)
+    found, returned = (
+        run_between(source, target, job.probes),
+        run_between(target, source, job.truth),
+    )
     usage = "Add this as a custom CRS in QGIS, and assign it to the unchanged layer."
     if is_site:
         usage = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ...core.arrays import Floats
 from ...core.errors import ShiftFitError
 from ...core.progress import stage
 from ..job import Exported, Job
@@ -49,7 +50,8 @@ def export_geotiff(job: Job) -> Exported:
     first = positions or heights
     if not first:
         raise _unplaced(job)
-    lattice, bands = _lattice(job, positions, heights), {}
+    lattice = _lattice(job, positions, heights)
+    bands: dict[str, Floats] = {}
     middle = 0.9 if not heights else 0.55 if positions else 0.2
     metadata = {
         "TYPE": "HORIZONTAL_OFFSET" if positions else "VERTICAL_OFFSET_GEOGRAPHIC_TO_VERTICAL",

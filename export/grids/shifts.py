@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...core.accuracy.error_field import ErrorField, has_error_field
+from ...core.accuracy.error_field import ErrorField
 from ...core.arrays import Floats, Indices, blocks
 from ...core.errors import ShiftFitError
 from ...core.geometry.hull import Hull
@@ -63,7 +65,7 @@ class Shift:
 
     def tabulate(self, lattice: Lattice, progress: Progress) -> Floats:
         """The values at all nodes, as (values, rows, columns)."""
-        values = np.empty((len(self.job.truth), lattice.size), np.float32)
+        values = _singles((len(self.job.truth), lattice.size))
         for block in blocks(lattice.size, _BLOCK):
             progress(block.start / lattice.size)
             values[:, block] = self._at_nodes(lattice, np.arange(block.start, block.stop))
@@ -135,13 +137,13 @@ class PositionShift(Shift):
 
     def accuracies(self, lattice: Lattice, progress: Progress) -> Floats:
         """The expected error of each coordinate at all nodes, in metres, as (rows, columns)."""
-        errors = np.full(lattice.size, NO_ACCURACY, np.float32)
-        if has_error_field(self.job.model):
+        errors = _singles((lattice.size,))
+        if field := ErrorField.of(self.job.model):
             corners = lattice.nodes(np.array([0, lattice.size - 1]))
             spacing = max(lattice.rows, lattice.columns) / _ACCURACY_CELLS * lattice.latitude_step
             coarse = Lattice.covering(corners, max(spacing, lattice.latitude_step))
             points = self._points(coarse.nodes(np.arange(coarse.size)))
-            table = ErrorField(self.job.model).rmse(points.T, progress=progress)
+            table = field.rmse(points.T, progress=progress, outside=True)
             table = table[None] * self.job.metres / np.sqrt(2)
             for block in blocks(lattice.size, _BLOCK):
                 places = lattice.nodes(np.arange(block.start, block.stop))
@@ -177,6 +179,11 @@ def shifts_of(job: Job) -> tuple[PositionShift | None, HeightShift | None]:
         PositionShift(job.positions, source, centre, target) if job.positions and target else None,
         HeightShift(job.heights, source, centre) if job.heights else None,
     )
+
+
+def _singles(shape: tuple[int, ...]) -> NDArray[Any]:
+    """A whole grid is kept in single precision, which halves its memory."""
+    return np.full(shape, np.nan, np.float32)
 
 
 def _require_placed(values: Floats) -> Floats:

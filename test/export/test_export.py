@@ -16,6 +16,7 @@ from qgis.core import (
 from shiftfit.core import Frames, ShiftFitError, fit_curve, fit_surface, fit_transformation
 from shiftfit.export import export_model
 from support.commands import call
+from support.exports import cct
 from support.layers import MEMORY, Log, frames, memory_layer, records, run, save, saved, vertices
 from support.truth import (
     ORIGIN,
@@ -38,13 +39,6 @@ def exported(model, folder, kind, **keywords):
     return (folder / "export.txt").read_text("utf-8").strip(), result
 
 
-def cct(pipeline, points, *options):
-    lines = "".join(f"{x!r} {y!r} 0 0\n" for x, y in points.tolist())
-    return np.loadtxt(
-        io.StringIO(call("cct", "-d", 10, *options, *pipeline.split(), input=lines).stdout)
-    )[:, :2]
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -62,8 +56,8 @@ def test_a_pipeline_runs_both_ways_in_cct_and_pyproj(options, tmp_path):
     expected = model.transform(POINTS)
     assert result.max_error < 1e-7 and "hull" in result.caveats[0]
     assert ("horner" in text) == (model.degree > 1)
-    assert cct(text, POINTS) == pytest.approx(expected, abs=1e-7)
-    assert cct(text, expected, "-I") == pytest.approx(POINTS, abs=1e-7)
+    assert cct(text, POINTS)[:, :2] == pytest.approx(expected, abs=1e-7)
+    assert cct(text, expected, "-I")[:, :2] == pytest.approx(POINTS, abs=1e-7)
     assert np.transpose(
         pyproj.Transformer.from_pipeline(text).transform(*POINTS.T)
     ) == pytest.approx(expected, abs=1e-7)

@@ -79,6 +79,7 @@ def test_ntv2_has_the_ellipsoids_the_expected_error_and_the_fallback(tmp_path):
     assert corner == pytest.approx(model.transform(nodes[:1], outside="fallback")[0], abs=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:You will likely lose")
 @pytest.mark.parametrize(
     ("codes", "origin"),
     [

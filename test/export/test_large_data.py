@@ -7,8 +7,9 @@ from qgis.core import QgsProcessingException
 
 from shiftfit.core import fit_transformation
 from shiftfit.export import export_model
+from support.exports import MODELS, applied, probes, with_heights
 from support.layers import MEMORY, frames, memory_layer, run, saved, vertices
-from support.truth import ORIGIN, exact_model, inside, rippled
+from support.truth import ORIGIN, exact_model, height, height_model, inside, rippled
 from tools.recipes import code_blocks, psql, run_python
 
 pytestmark = [pytest.mark.scale, pytest.mark.usefixtures("qgis")]
@@ -76,6 +77,39 @@ def test_the_function_raises_on_what_the_model_does_not_cover(geometry, message,
     install(exact_model(frames=frames()), tmp_path)
     with pytest.raises(RuntimeError, match=message):
         psql(f"SELECT shiftfit_transform('{geometry}')")
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if "geoid" not in name])
+def test_the_function_applies_every_kind_of_formula(name, tmp_path):
+    model = MODELS[name]()
+    install(model, tmp_path)
+    points = with_heights(probes(model, 30))
+    line = ",".join(" ".join(map(repr, point)) for point in points.tolist())
+    printed = psql(
+        "SELECT ST_X(geom), ST_Y(geom), ST_Z(geom) "
+        f"FROM ST_DumpPoints(shiftfit_transform('LINESTRING Z({line})'))"
+    )
+    found = np.loadtxt(io.StringIO(printed), delimiter="|")
+    assert found == pytest.approx(applied(model, points), rel=1e-11, abs=1e-7)
+
+
+def test_a_surface_shifts_heights_and_raises_without_them(tmp_path):
+    install(height_model(), tmp_path)
+    found = float(psql(f"SELECT ST_Z(shiftfit_transform('POINT Z({X} {Y} 10)'))"))
+    assert found == pytest.approx(10 + height([[X, Y]])[0], abs=1e-9)
+    with pytest.raises(RuntimeError, match="has none"):
+        psql(f"SELECT shiftfit_transform('POINT({X} {Y})')")
+
+
+def test_a_point_stays_on_its_vertex_to_the_last_bit(tmp_path):
+    install(exact_model(3, kind="polynomial"), tmp_path)
+    differing = psql(
+        f"WITH points AS (SELECT ST_Point({X} + n * 0.77, {Y} + n * 0.31) AS g "
+        "FROM generate_series(1, 1000) n) SELECT count(*) FROM points "
+        "WHERE ST_AsBinary(shiftfit_transform(g)) "
+        "<> ST_AsBinary(ST_StartPoint(shiftfit_transform(ST_MakeLine(g, g))))"
+    )
+    assert differing == "0\n"
 
 
 def test_a_name_stays_a_name(tmp_path):

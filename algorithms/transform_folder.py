@@ -1,0 +1,41 @@
+"""shiftfit:transformfolder"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .framework import parameters as p
+from .framework.apply_parameters import read_transformer
+from .framework.base import Algorithm, Definition, Results
+from .framework.whole_job import hand_over, job_parameters
+
+if TYPE_CHECKING:
+    from .framework.run import Run
+
+
+class TransformFolder(Algorithm):
+    """Applies a model to the vector files and rasters in a folder tree, and reports what moved.
+
+    Files keep their names, their places in the tree and their styles. Files of other kinds are
+    listed as not moved, and are not copied. Either all is moved, or nothing is written.
+    """
+
+    ID = "transformfolder"
+    TITLE = "Transform folder"
+    GROUP = "Apply"
+    TAGS = "apply,datum,directory,shapefiles,rasters,all layers,batch,hand-over"
+    EXAMPLE = "INPUT=job MODEL=model.json OUTPUT=job_new REPORT=moved.html"
+
+    def definitions(self) -> Iterator[Definition]:
+        return job_parameters(
+            p.folder("INPUT", "Folder", "With its subfolders, all in the model's source frame."),
+            p.folder_to_write("OUTPUT", "Transformed", "A folder outside the input."),
+        )
+
+    def execute(self, run: Run) -> Results:
+        from ..adapters.jobs.folder import move_folder
+
+        source, target = Path(run.value("INPUT")), run.outputs.path("OUTPUT")
+        return hand_over(run, move_folder(source, target, read_transformer(run), run.feedback))
