@@ -33,7 +33,7 @@ class Export(Algorithm):
     ID = "export"
     TITLE = "Export model"
     GROUP = "Apply"
-    TAGS = "proj,pipeline,wkt,crs,tinshift,postgis,sql,coefficients,points,ogr2ogr,ntv2,gsb,gtx,geoid,grid,qfield,pdal"
+    TAGS = "proj,pipeline,wkt,crs,tinshift,postgis,sql,ogr2ogr,ntv2,gtx,geoid,grid,qfield,pdal"
     EXAMPLE = "MODEL=model.json FORMAT=0 OUTPUT=pipeline.txt"
 
     def definitions(self) -> Iterator[Definition]:

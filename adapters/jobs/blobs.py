@@ -13,7 +13,7 @@ import numpy as np
 from osgeo import ogr
 
 from ...core.apply.wkb import Geometries
-from ...core.arrays import Floats, Indices, Mask, expand
+from ...core.arrays import Floats, Indices, Mask
 from ...core.errors import ShiftFitError
 
 _FLAGS, _SRS_ID, _ENVELOPE = 3, 4, 8  # Where each starts.
@@ -59,11 +59,13 @@ class Blobs:
             """Write one row of numbers into each chosen header, in its byte order."""
             values = np.ascontiguousarray(values[rows])
             values[is_big_endian[rows]] = values[is_big_endian[rows]].byteswap()
-            sizes = np.full(len(values), values.shape[1] * values.itemsize)
-            data[expand(starts[rows] + place, sizes)] = values.view(np.uint8).ravel()
+            item = f"V{values.shape[1] * values.itemsize}"
+            at_every_byte = np.ndarray((len(data) - np.dtype(item).itemsize + 1,), item, data, strides=(1,))
+            at_every_byte[starts[rows] + place] = values.view(item)[:, 0]
 
         put(np.ones(len(starts), bool), _SRS_ID, np.full((len(starts), 1), srs_id, "<i4"))
-        put(self.codes > 0, _ENVELOPE, boxes)
+        if self.codes.any():
+            put(self.codes > 0, _ENVELOPE, boxes)
         if (has_z := _ENVELOPE_HAS_Z[self.codes]).any():
             put(has_z, _ENVELOPE + _ENVELOPE_BYTES[1], _ranges(moved, moved.z()))
         return Geometries(data, self.whole.offsets).split()

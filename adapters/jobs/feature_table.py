@@ -6,7 +6,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -19,11 +18,11 @@ from ...core.wording import listed
 from ..applying import Application
 from .blobs import Blobs, bounds
 from .rtree import SpatialIndex
-from .sql import has_table, identifier, rows_of
+from .sql import has_table, identifier, insert_numbers, rows_of
 from .tally import Tally
 
-_BATCH_BYTES, _BATCH_ROWS = 2**21, 20_000
-_FETCHED_ROWS = 64  # At a time, so that a run of huge geometries cannot fill the memory.
+_BATCH_BYTES, _BATCH_ROWS = 2**20, 20_000
+_FETCHED_ROWS = 256  # At most, and fewer at first, so that huge geometries cannot fill the memory.
 _LONGEST_POINT = 128  # Bytes of a blob, with Z, M and an envelope.
 _SAMPLED_ROWS = 500  # In which fields are compared with the coordinates.
 
@@ -65,6 +64,13 @@ def move_table(
     index = SpatialIndex(database, index_name) if has_table(database, index_name) else None
     least, greatest = np.full((2, 2), np.nan)
     database.execute("CREATE TEMP TABLE shiftfit_skipped (id INTEGER PRIMARY KEY)")
+    # One statement that asks for each row's blob takes half the time of a statement for each.
+    pending: dict[int, bytes] = {}
+    database.create_function("shiftfit_moved", 1, pending.pop)
+    update = (
+        f"UPDATE {name} NOT INDEXED SET {column} = shiftfit_moved(_rowid_) "  # nosec B608
+        f"WHERE _rowid_ BETWEEN ? AND ? AND {column} NOT NULL"
+    )
     for ids, blobs in _batches(database, table):
         progress(tally.features / count)
         moved, reach = move(blobs.geometries, transformer)
@@ -72,11 +78,9 @@ def move_table(
         if tally.outside and transformer.outside == "stop":
             continue
         boxes, is_kept = bounds(moved), (reach == 0) | transformer.keeps_outside
-        rows = compress(zip(blobs.replaced(moved, boxes, srs_id), ids.tolist()), is_kept.tolist())
-        database.executemany(f"UPDATE {name} SET {column} = ? WHERE _rowid_ = ?", rows)  # nosec B608
-        database.executemany(
-            "INSERT INTO shiftfit_skipped VALUES (?)", ids[~is_kept, None].tolist()
-        )
+        pending.update(zip(ids.tolist(), blobs.replaced(moved, boxes, srs_id)))
+        database.execute(update, ids[[0, -1]].tolist())
+        insert_numbers(database, "shiftfit_skipped", ids[~is_kept, None])
         is_placed = is_kept & ~np.isnan(boxes[:, 0])
         least = np.fmin(least, boxes[is_placed, ::2].min(axis=0, initial=np.inf))
         greatest = np.fmax(greatest, boxes[is_placed, 1::2].max(axis=0, initial=-np.inf))
@@ -114,7 +118,7 @@ def _batches(database: sqlite3.Connection, table: FeatureTable) -> Iterator[tupl
     ids: list[int] = []
     blobs: list[bytes] = []
     size = 0
-    while rows := cursor.fetchmany(_FETCHED_ROWS):
+    while rows := cursor.fetchmany(min(len(ids) + 1, _FETCHED_ROWS)):
         new_ids, new_blobs = zip(*rows)
         ids += new_ids
         blobs += new_blobs

@@ -9,18 +9,19 @@ from __future__ import annotations
 
 import math
 import sqlite3
+import struct
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Indices
-from .sql import identifier
+from .sql import identifier, insert_numbers
 
 Cells = NDArray[Any]
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])
-_HEADER_BYTES = 4
+_HEADER = struct.Struct(">HH")
 _ROOT = 1
 _PACKED_TOGETHER = 250_000  # More would make a slightly better index, and take more memory.
 
@@ -35,7 +36,7 @@ class SpatialIndex:
         )
         query = f"SELECT length(data) FROM {self._nodes}"  # nosec B608
         self._node_bytes: int = database.execute(query).fetchone()[0]
-        self._capacity = (self._node_bytes - _HEADER_BYTES) // _CELL.itemsize
+        self._capacity = (self._node_bytes - _HEADER.size) // _CELL.itemsize
         self._next_node = _ROOT + 1
         self._waiting: list[Cells] = []
         self._leaves: list[Cells] = []
@@ -60,38 +61,40 @@ class SpatialIndex:
             cells, depth = _joined([*self._leaves, self._packed(cells, 0)]), 1
         while len(cells) > self._capacity:
             cells, depth = self._packed(cells, depth), depth + 1
-        self._write({_ROOT: self._node(cells, depth)}, cells, np.full(len(cells), _ROOT), depth)
+        self._write(np.array([_ROOT]), cells, depth, depth)
 
     def _packed(self, cells: Cells, depth: int) -> Cells:
         """Write nodes of neighbouring cells, and return the cells of those nodes."""
         if not len(cells):
             return cells
         capacity, boxes = self._capacity, cells["box"].astype(np.float32)
-        strip = np.empty(len(cells), np.intp)
+        strip = np.empty(len(cells), np.uint16)
         per_strip = capacity * math.ceil(math.sqrt(len(cells) / capacity))
         strip[np.argsort(boxes[:, 0] + boxes[:, 1])] = np.arange(len(cells)) // per_strip
-        order = np.lexsort((boxes[:, 2] + boxes[:, 3], strip))
-        firsts, ordered = np.arange(0, len(cells), capacity), cells[order]
+        order = np.argsort(boxes[:, 2] + boxes[:, 3])
+        order = order[np.argsort(strip[order], kind="stable")]
+        firsts = np.arange(0, len(cells), capacity)
         numbers = self._next_node + np.arange(len(firsts))
-        holders = np.empty(len(cells), np.intp)
-        holders[order] = self._next_node + np.arange(len(cells)) // capacity
-        nodes = (self._node(ordered[first : first + capacity]) for first in firsts.tolist())
-        self._write(dict(zip(numbers.tolist(), nodes)), cells, holders, depth)
+        self._write(numbers, cells.take(order), depth)
         self._next_node += len(firsts)
-        covers = np.maximum.reduceat(boxes[order], firsts)
-        covers[:, ::2] = np.minimum.reduceat(boxes[order, ::2], firsts)
-        return _cells(numbers, covers)
+        extremes = zip((np.minimum, np.maximum) * 2, boxes.T)
+        covers = [extreme.reduceat(edges[order], firsts) for extreme, edges in extremes]
+        return _cells(numbers, np.transpose(covers))
 
-    def _node(self, cells: Cells, depth: int = 0) -> bytes:
-        header = depth.to_bytes(2, "big") + len(cells).to_bytes(2, "big")
-        return (header + cells.tobytes()).ljust(self._node_bytes, b"\0")
-
-    def _write(self, nodes: dict[int, bytes], cells: Cells, holders: Indices, depth: int) -> None:
-        """Store nodes, and for each of their cells the node that holds it."""
-        insert, links = self._database.executemany, self._parents if depth else self._rows
-        insert(f"INSERT INTO {self._nodes} VALUES (?, ?)", nodes.items())  # nosec B608
-        pairs = zip(cells["id"].tolist(), holders.tolist())
-        insert(f"INSERT INTO {links} VALUES (?, ?)", pairs)  # nosec B608
+    def _write(self, numbers: Indices, cells: Cells, depth: int, stated_depth: int = 0) -> None:
+        """Store nodes that are filled with cells in turn, and which node holds each cell."""
+        data, size = cells.tobytes(), self._capacity * _CELL.itemsize
+        parts = (data[start : start + size] for start in range(0, len(numbers) * size, size))
+        nodes = (
+            (_HEADER.pack(stated_depth, len(part) // _CELL.itemsize) + part).ljust(self._node_bytes, b"\0")
+            for part in parts
+        )
+        insert = f"INSERT INTO {self._nodes} VALUES (?, ?)"  # nosec B608
+        self._database.executemany(insert, zip(numbers.tolist(), nodes))
+        ids = cells["id"].astype(np.int64)
+        order = np.argsort(ids)
+        links = np.stack([ids[order], numbers[order // self._capacity]], axis=1)
+        insert_numbers(self._database, self._parents if depth else self._rows, links)
 
 
 def _cells(ids: Indices, boxes: NDArray[Any]) -> Cells:

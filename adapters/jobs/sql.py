@@ -13,8 +13,11 @@ from urllib.parse import quote
 
 from osgeo import gdal
 
+from ...core.arrays import Indices, blocks
 from ...core.errors import ShiftFitError
 from ..gdal_calls import gdal_errors_as, require_result, selected
+
+_MOST_PARAMETERS = 999  # Of one statement, in older SQLite.
 
 
 def identifier(name: str) -> str:
@@ -39,6 +42,14 @@ def rows_of(database: sqlite3.Connection, table: str, columns: str) -> list[tupl
     if not has_table(database, table):
         return []
     return database.execute(f"SELECT {columns} FROM {table}").fetchall()  # nosec B608
+
+
+def insert_numbers(database: sqlite3.Connection, table: str, rows: Indices) -> None:
+    """Add rows to a quoted table. Many to a statement take half the time of one each."""
+    row = f"({','.join('?' * rows.shape[1])})"
+    for block in blocks(len(rows), _MOST_PARAMETERS // rows.shape[1]):
+        values = ",".join([row] * (block.stop - block.start))
+        database.execute(f"INSERT INTO {table} VALUES {values}", rows[block].ravel().tolist())  # nosec B608
 
 
 def has_table(database: sqlite3.Connection, name: str, kind: str = "table") -> bool:
