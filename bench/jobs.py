@@ -17,15 +17,16 @@ from shiftfit.export import export_model
 from . import sites
 from .measuring import process, race, shell, table
 
+# The number of fields, and the layers.
 PACKAGES = {
-    "8 layers of 2,000 parcels": [("Polygon", 2000, 9)] * 8,
-    "100,000 parcels, 100,000 points, 20,000 lines": [
-        ("Polygon", 100_000, 9),
-        ("Point", 100_000),
-        ("MultiLineString", 20_000, 6, 4),
-    ],
-    "500 polygons of 5,000 vertices": [("Polygon", 500, 5000)],
-    "400,000 points": [("Point", 400_000)],
+    "8 layers of 2,000 parcels": (3, [("Polygon", 2000, 9)] * 8),
+    "100,000 parcels with 20 fields": (20, [("Polygon", 100_000, 9)]),
+    "50,000 parcels, 50,000 points, 10,000 lines": (
+        3,
+        [("Polygon", 50_000, 9), ("Point", 50_000), ("MultiLineString", 10_000, 6, 4)],
+    ),
+    "500 polygons of 5,000 vertices": (3, [("Polygon", 500, 5000)]),
+    "400,000 points": (3, [("Point", 400_000)]),
 }
 
 
@@ -38,10 +39,17 @@ def _peak_megabytes(work: Callable[[], object]) -> int:
     return round(peak / 1e6)
 
 
-def _package(path: Path, layers: list[tuple]) -> Path:
+def _package(path: Path, fields: int, layers: list[tuple]) -> Path:
+    more = "".join(f", {('no', 'name', 'area')[n % 3]} AS field{n}" for n in range(fields - 3))
     for number, shape in enumerate(layers):
         layer = sites.write_layer(path.with_stem(f"{path.stem}_{number}"), *shape)
-        gdal.VectorTranslate(str(path), str(layer), accessMode="update" if number else None)
+        gdal.VectorTranslate(
+            str(path),
+            str(layer),
+            accessMode="update" if number else None,
+            SQLStatement=f"SELECT *{more} FROM {layer.stem}",
+            layerName=layer.stem,
+        )
     return path
 
 
@@ -54,7 +62,7 @@ def _packages(folder: Path) -> Iterator[list[object]]:
         return folder / "out.gpkg"
 
     for number, (name, layers) in enumerate(PACKAGES.items()):
-        source = _package(folder / f"package{number}.gpkg", layers)
+        source = _package(folder / f"package{number}.gpkg", *layers)
 
         def ours(source: Path = source) -> None:
             report = folder / "moved.html"

@@ -60,7 +60,9 @@ class Blobs:
             values = np.ascontiguousarray(values[rows])
             values[is_big_endian[rows]] = values[is_big_endian[rows]].byteswap()
             item = f"V{values.shape[1] * values.itemsize}"
-            at_every_byte = np.ndarray((len(data) - np.dtype(item).itemsize + 1,), item, data, strides=(1,))
+            at_every_byte = np.ndarray(
+                (len(data) - np.dtype(item).itemsize + 1,), item, data, strides=(1,)
+            )
             at_every_byte[starts[rows] + place] = values.view(item)[:, 0]
 
         put(np.ones(len(starts), bool), _SRS_ID, np.full((len(starts), 1), srs_id, "<i4"))

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.apply.geometries import coordinate_fields, move, positions
-from ...core.arrays import Floats, Indices
-from ...core.errors import ShiftFitError
-from ...core.progress import Progress
+from ...core.arrays import Floats, Indices, Mask
+from ...core.progress import Progress, prefetched
 from ...core.report.handover import MovedLayer
-from ...core.wording import listed
 from ..applying import Application
 from .blobs import Blobs, bounds
 from .rtree import SpatialIndex
-from .sql import has_table, identifier, insert_numbers, rows_of
+from .skipping import SKIPPED, delete_skipped
+from .sql import has_table, identifier, insert_numbers
 from .tally import Tally
 
 _BATCH_BYTES, _BATCH_ROWS = 2**20, 20_000
@@ -54,46 +52,65 @@ def move_table(
     progress: Progress,
 ) -> MovedLayer:
     """Rewrite a table's geometries, its spatial index and its extent."""
-    transformer, tally = (
-        table.application.transformer,
-        Tally(shown_as, table.application.transformer),
-    )
-    name, column = identifier(table.name), identifier(table.column)
+    transformer = table.application.transformer
     stale = _coordinate_fields(database, table) if transformer.moves_positions else []
-    index_name = f"rtree_{table.name}_{table.column}"
-    index = SpatialIndex(database, index_name) if has_table(database, index_name) else None
-    least, greatest = np.full((2, 2), np.nan)
-    database.execute("CREATE TEMP TABLE shiftfit_skipped (id INTEGER PRIMARY KEY)")
-    # One statement that asks for each row's blob takes half the time of a statement for each.
-    pending: dict[int, bytes] = {}
-    database.create_function("shiftfit_moved", 1, pending.pop)
-    update = (
-        f"UPDATE {name} NOT INDEXED SET {column} = shiftfit_moved(_rowid_) "  # nosec B608
-        f"WHERE _rowid_ BETWEEN ? AND ? AND {column} NOT NULL"
-    )
-    for ids, blobs in _batches(database, table):
-        progress(tally.features / count)
-        moved, reach = move(blobs.geometries, transformer)
-        tally.watch(blobs.geometries, moved, reach, ids)
-        if tally.outside and transformer.outside == "stop":
-            continue
-        boxes, is_kept = bounds(moved), (reach == 0) | transformer.keeps_outside
-        pending.update(zip(ids.tolist(), blobs.replaced(moved, boxes, srs_id)))
-        database.execute(update, ids[[0, -1]].tolist())
-        insert_numbers(database, "shiftfit_skipped", ids[~is_kept, None])
-        is_placed = is_kept & ~np.isnan(boxes[:, 0])
-        least = np.fmin(least, boxes[is_placed, ::2].min(axis=0, initial=np.inf))
-        greatest = np.fmax(greatest, boxes[is_placed, 1::2].max(axis=0, initial=-np.inf))
-        if index:
-            index.add(ids[is_placed], boxes[is_placed])
-    if index:
-        index.finish()
-    if tally.outside and transformer.outside == "skip":
-        _delete_skipped(database, table.name)
-    database.execute("DROP TABLE temp.shiftfit_skipped")
-    record_extent(database, table.name, np.array([*least, *greatest]), srs_id)
+    tally, writer = Tally(shown_as, transformer), _Writer(database, table)
+
+    def moved(rows: tuple[Indices, list[bytes]]) -> tuple[list[bytes], Floats, Mask]:
+        blobs = Blobs.parse(rows[1])
+        geometries, reach = move(blobs.geometries, transformer)
+        tally.watch(blobs.geometries, geometries, reach, rows[0])
+        boxes, is_kept = bounds(geometries), (reach == 0) | transformer.keeps_outside
+        return blobs.replaced(geometries, boxes, srs_id), boxes, is_kept
+
+    # Another thread moves the next batch while this one is written.
+    with prefetched(moved, _batches(database, table), 1) as batches:
+        for (ids, _), results in batches:
+            progress(tally.features / count)
+            if not (tally.outside and transformer.outside == "stop"):
+                writer.write(ids, *results)
+    writer.finish(srs_id, has_skipped=bool(tally.outside) and transformer.outside == "skip")
     tally.features = count  # Those without a geometry too.
     return tally.result(stale)
+
+
+class _Writer:
+    """Stores moved geometries, and keeps the index and the extent in step."""
+
+    def __init__(self, database: sqlite3.Connection, table: FeatureTable) -> None:
+        self._database, self._name = database, table.name
+        index = f"rtree_{table.name}_{table.column}"
+        self._index = SpatialIndex(database, index) if has_table(database, index) else None
+        self._least, self._greatest = np.full(2, np.inf), np.full(2, -np.inf)
+        # One statement that asks for each row's blob takes half the time of a statement for each.
+        self._blobs: dict[int, bytes] = {}
+        database.create_function("shiftfit_moved", 1, self._blobs.pop)
+        name, column = identifier(table.name), identifier(table.column)
+        self._update = (
+            f"UPDATE {name} NOT INDEXED SET {column} = shiftfit_moved(_rowid_) "  # nosec B608
+            f"WHERE _rowid_ BETWEEN ? AND ? AND {column} NOT NULL"
+        )
+        database.execute(f"CREATE TEMP TABLE {SKIPPED} (id INTEGER PRIMARY KEY)")
+
+    def write(self, ids: Indices, blobs: list[bytes], boxes: Floats, is_kept: Mask) -> None:
+        self._blobs.update(zip(ids.tolist(), blobs))
+        self._database.execute(self._update, ids[[0, -1]].tolist())
+        insert_numbers(self._database, SKIPPED, ids[~is_kept, None])
+        is_placed = is_kept & ~np.isnan(boxes[:, 0])
+        if is_placed.any():
+            left, right, bottom, top = boxes.T[:, is_placed]
+            self._least = np.minimum(self._least, [left.min(), bottom.min()])
+            self._greatest = np.maximum(self._greatest, [right.max(), top.max()])
+            if self._index:
+                self._index.add(ids[is_placed], boxes[is_placed])
+
+    def finish(self, srs_id: int, has_skipped: bool) -> None:
+        if self._index:
+            self._index.finish()
+        if has_skipped:
+            delete_skipped(self._database, self._name)
+        self._database.execute(f"DROP TABLE temp.{SKIPPED}")
+        record_extent(self._database, self._name, np.r_[self._least, self._greatest], srs_id)
 
 
 def record_extent(database: sqlite3.Connection, name: str, extent: Floats, srs_id: int) -> None:
@@ -108,7 +125,9 @@ def record_extent(database: sqlite3.Connection, name: str, extent: Floats, srs_i
     database.execute(query, (srs_id, name))
 
 
-def _batches(database: sqlite3.Connection, table: FeatureTable) -> Iterator[tuple[Indices, Blobs]]:
+def _batches(
+    database: sqlite3.Connection, table: FeatureTable
+) -> Iterator[tuple[Indices, list[bytes]]]:
     """The rows that have a geometry. SQLite lets a scan's earlier rows be updated meanwhile."""
     name, column = identifier(table.name), identifier(table.column)
     cursor = database.execute(
@@ -124,10 +143,10 @@ def _batches(database: sqlite3.Connection, table: FeatureTable) -> Iterator[tupl
         blobs += new_blobs
         size += sum(map(len, new_blobs))
         if size > _BATCH_BYTES or len(ids) >= _BATCH_ROWS:
-            yield np.array(ids), Blobs.parse(blobs)
+            yield np.array(ids), blobs
             ids, blobs, size = [], [], 0
     if ids:
-        yield np.array(ids), Blobs.parse(blobs)
+        yield np.array(ids), blobs
 
 
 def _coordinate_fields(database: sqlite3.Connection, table: FeatureTable) -> list[str]:
@@ -146,48 +165,3 @@ def _coordinate_fields(database: sqlite3.Connection, table: FeatureTable) -> lis
     blobs, *columns = zip(*rows)
     values = {name: np.array(found, float) for name, found in zip(names, columns)}
     return coordinate_fields(values, positions(Blobs.parse(blobs).geometries)[:2])
-
-
-def _delete_skipped(database: sqlite3.Connection, name: str) -> None:
-    """Leave features out, with their links. A row that a foreign key refers to cannot go."""
-
-    def broken_keys() -> Counter[str]:
-        return Counter(row[0] for row in database.execute("PRAGMA foreign_key_check"))
-
-    broken = broken_keys()
-    columns = (
-        "mapping_table_name, base_table_name, base_primary_column, "
-        "related_table_name, related_primary_column"
-    )
-    for mapping, *ends in rows_of(database, "gpkgext_relations", columns):
-        for link, end, key in zip(("base_id", "related_id"), ends[::2], ends[1::2]):
-            if end.lower() == name.lower():
-                database.execute(
-                    f"DELETE FROM {identifier(mapping)} WHERE {link} IN (SELECT {identifier(key)} "  # nosec B608
-                    f"FROM {identifier(name)} WHERE _rowid_ IN shiftfit_skipped)"
-                )
-                _recount(database, mapping)
-    if has_table(database, "gpkg_metadata_reference"):
-        database.execute(
-            "DELETE FROM gpkg_metadata_reference "
-            "WHERE table_name = ? COLLATE NOCASE AND row_id_value IN shiftfit_skipped",
-            (name,),
-        )
-    database.execute(f"DELETE FROM {identifier(name)} WHERE _rowid_ IN shiftfit_skipped")  # nosec B608
-    _recount(database, name)
-    if orphans := broken_keys() - broken:
-        raise ShiftFitError(
-            f"Rows of {listed(list(orphans))} refer to its features outside the hull, so those "
-            "cannot be left out. Widen BUFFER, or set OUTSIDE to fallback."
-        )
-
-
-def _recount(database: sqlite3.Connection, name: str) -> None:
-    """Bring GDAL's record of a table's number of rows up to date."""
-    if has_table(database, "gpkg_ogr_contents"):
-        database.execute(
-            "UPDATE gpkg_ogr_contents "  # nosec B608
-            f"SET feature_count = (SELECT count(*) FROM {identifier(name)}) "
-            "WHERE table_name = ? COLLATE NOCASE",
-            (name,),
-        )

@@ -13,7 +13,7 @@ from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ..compat import close_dataset
 from ..crs_definition import reference_of
-from ..gdal_calls import gdal_errors_as, require_ok, require_result, selected
+from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result, selected
 from .feature_table import FeatureTable, record_extent
 from .sql import connected, identifier
 
@@ -26,7 +26,8 @@ def record_results(
 ) -> dict[str, int]:
     """Record the model in each table's metadata, and the results' CRSs. Returns each layer's."""
     layers = [*tables, *views]
-    with gdal_errors_as(f"Cannot write the CRS and the metadata of {path.name}"):
+    complaint = f"Cannot write the CRS and the metadata of {path.name}"
+    with gdal_errors_as(complaint), configured({"OGR_SQLITE_SYNCHRONOUS": "OFF"}):
         dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"]))
         try:
             frames = dict.fromkeys(layer.application.frame for layer in layers)

@@ -86,7 +86,9 @@ class SpatialIndex:
         data, size = cells.tobytes(), self._capacity * _CELL.itemsize
         parts = (data[start : start + size] for start in range(0, len(numbers) * size, size))
         nodes = (
-            (_HEADER.pack(stated_depth, len(part) // _CELL.itemsize) + part).ljust(self._node_bytes, b"\0")
+            (_HEADER.pack(stated_depth, len(part) // _CELL.itemsize) + part).ljust(
+                self._node_bytes, b"\0"
+            )
             for part in parts
         )
         insert = f"INSERT INTO {self._nodes} VALUES (?, ?)"  # nosec B608
