@@ -10,7 +10,7 @@ ORDER = [
     "core",
     *(f"core/{name}" for name in ("geometry", "control", "kriging", "models", "accuracy")),
     *(f"core/{name}" for name in ("estimators", "selection", "blunders", "fitting")),
-    *(f"core/{name}" for name in ("apply", "lists", "report")),
+    *(f"core/{name}" for name in ("apply", "lists", "lists/moving", "report")),
     "export",
     "export/grids",
     "adapters",
