@@ -92,7 +92,7 @@ def read_control(
         control = Control.validated(pairs.source, pairs.target, *rest, frames)
     found = " ".join(f"{part}: {origin}." for part, origin in origins.items())
     feedback.info(f"Read {len(rows.table):,} rows. {found}")
-    return LayerControl(control, heights, rows.table, origins, _imported(rows))
+    return LayerControl(control, heights, _without_record(rows), origins, _imported(rows))
 
 
 def _extras(rows: Rows, fields: ControlFields) -> dict[str, int]:
@@ -238,6 +238,19 @@ def _log_frames(
             feedback.info(
                 f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it."
             )
+
+
+def _without_record(rows: Rows) -> Table:
+    """The rows as other layers inherit them."""
+    table, index = rows.table, rows.find(IMPORTED)
+    if index is None or rows.find("src_crs") is None:
+        return table
+    fields = [*table.schema.fields[:index], *table.schema.fields[index + 1 :]]
+    batches = [
+        replace(batch, columns=[*batch.columns[:index], *batch.columns[index + 1 :]], originals=())
+        for batch in table.batches
+    ]
+    return replace(table, schema=replace(table.schema, fields=fields), batches=batches)
 
 
 def _imported(rows: Rows) -> dict[str, str]:

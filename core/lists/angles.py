@@ -25,7 +25,7 @@ _MILLIMETRE_DECIMALS = (9, 7, 5)  # Of degrees, minutes and seconds.
 
 _SPACED = r"[0-9]{1,3}(?:[.,][0-9]+|[°º˚]? ?[0-9][0-9]?[.,]?[0-9]*['′’]?(?: ?[0-9.,]+[\"″”']*)?)°?"
 _SIGNED = r"[-+]?[0-9]{1,3}[°º˚] ?[0-9][0-9.,]*['′’](?: ?[0-9.,]+[\"″”']+)?"
-SPACED_PAIR = re.compile(
+SPACED_PAIR = (
     rf"(?<!\S)(?![A-Z] +{_SPACED} ?[NSEW] +{_SPACED} ?[NSEW]\b)(?:"  # That letter is an id.
     rf"([NS] ?{_SPACED})[ \t]+([EW] ?{_SPACED})|"
     rf"([EW] ?{_SPACED})[ \t]+([NS] ?{_SPACED})|"

@@ -21,12 +21,13 @@ from ..arrays import Indices, Mask, blocks, expand
 Bytes = NDArray[np.uint8]
 
 _TO_SHAPE = bytes.maketrans(b"012345678\1", b"9999999990")
-_PIECES_AT_ONCE = 8192  # Their indices then stay in the processor's cache.
+AT_ONCE = 8192
+"""So many cells stay in the processor's cache while they are worked on."""
 
 
 def gather(data: Bytes, starts: Indices, sizes: Indices) -> Bytes:
     """Pieces of `data`, one after another."""
-    parts = blocks(len(starts), _PIECES_AT_ONCE)
+    parts = blocks(len(starts), AT_ONCE)
     pieces = (data.take(expand(starts[part], sizes[part]), mode="clip") for part in parts)
     return np.concatenate([data[:0], *pieces])
 
@@ -80,6 +81,8 @@ class Column:
 
     def part(self, kept: Mask) -> Column:
         """Some of the cells, with the shapes that are known already."""
+        if kept.all():
+            return self
         data, (shapes, which) = np.frombuffer(self.joined, np.uint8), self.shapes
         sizes = np.diff(np.flatnonzero(data == 0), prepend=-1)
         part = Column(data[np.repeat(kept, sizes)].tobytes())

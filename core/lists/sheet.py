@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Indices, Mask
-from .column import Bytes, Column
+from ..arrays import Indices, Mask, blocks
+from .column import AT_ONCE, Bytes, Column
 from .text import Encoding
 
 QUOTE = ord('"')
@@ -57,6 +57,10 @@ class Sheet:
         """The number of cells in each row."""
         return np.diff(self.firsts)
 
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return QUOTE in self.text
+
     def cells(self, row: int) -> list[str]:
         """The texts in one row."""
         own = slice(self.firsts[row], self.firsts[row + 1])
@@ -79,6 +83,8 @@ class Sheet:
         ends = self.ends[cells]
         starts = np.where(is_there, self.starts[cells], ends)
         self._trim(starts, ends)
+        if not self._has_quotes:
+            return starts, ends
         first, last = (self.data.take(at, mode="clip") for at in (starts, ends - 1))
         is_quoted = (first == QUOTE) & (last == QUOTE) & (ends - starts > 1)
         if is_quoted.any():
@@ -100,11 +106,13 @@ def blanks_from(
 ) -> Indices:
     """How many blanks follow each other from each start, on the way to its limit."""
     counts = np.zeros(len(starts), np.intp)
-    going = np.flatnonzero(is_blank[data.take(starts, mode="clip")] & (starts != limits))
-    while len(going):
-        counts[going] += 1
-        at = starts[going] + step * counts[going]
-        going = going[is_blank[data.take(at, mode="clip")] & (at != limits[going])]
+    for block in blocks(len(starts), AT_ONCE):
+        at, room = starts[block].copy(), np.abs(limits[block] - starts[block])
+        going = room > 0
+        while (going := going & is_blank.take(data.take(at, mode="clip"))).any():
+            counts[block] += going
+            going &= counts[block] < room
+            at += step
     return counts
 
 

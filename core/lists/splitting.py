@@ -23,6 +23,7 @@ CRS_LINE = re.compile(rb'(?:\A|(?<=[\r\n]))[ \t]*("?)#[ \t]*CRS:([^\r\n]*)', re.
 _SEPARATORS = ("\t", ";", "|", " ", ",")  # A comma comes last, since it may mark decimals.
 _MOST_LINES, _MOST_CELLS, _LONGEST_LINE = 3 * MAX_POINTS, 50 * MAX_POINTS, 100_000
 _SNIFFED_LINES, _SNIFFED_BYTES = 100, 200_000
+_ANGLES_SNIFFED, _SIGN_OF_ANGLES = 10_000, re.compile(r"[°º˚]|\b[NS] ?[0-9]|[0-9] ?[NS]\b")
 _MAY_BE_POINT = re.compile(rb"(?![#;][ \t]|//)\D*\d")
 _FEED, _RETURN = b"\n\r"
 
@@ -46,33 +47,38 @@ def read_sheet(
 
 def _split(name: str, text: bytes, separator: str, is_whole: bool = True) -> Sheet:
     """Cut a text at its separators and line ends. Blank lines give no row."""
-    data = np.frombuffer(text + b"\n", np.uint8)
-    is_cut = (data == _FEED) | (data == _RETURN)
-    stops = np.flatnonzero(is_cut)
+    ended = bytearray(text)
+    ended.append(_FEED)
+    data, stops = np.frombuffer(ended, np.uint8), np.flatnonzero(_among(ended, b"\r\n"))
     # A return and the feed after it end one line. The row between them is blank.
     breaks = stops[(data[stops] == _FEED) | (data.take(stops + 1, mode="clip") != _FEED)]
+    is_cut = _among(ended, b"\r\n" + (b" \t" if separator == " " else separator.encode()))
     if separator == " ":
-        is_cut |= (data == ord(" ")) | (data == ord("\t"))
         is_cut[_inside_angles(text)] = False
-    else:
-        is_cut |= data == ord(separator)
     longest = np.diff(breaks, prepend=0).max()
     if is_whole and (len(breaks) > _MOST_LINES or longest > _LONGEST_LINE):
         raise _too_large(name)
-    is_by_line = separator == " " or not is_whole
-    opens, closes = _quotations(data, is_cut, stops if is_by_line else stops[-1:])
-    if len(opens):
+    if QUOTE in text:
+        is_by_line = separator == " " or not is_whole
+        opens, closes = _quotations(data, is_cut, stops if is_by_line else stops[-1:])
         _require_closed(name, text, separator, opens, closes, breaks)
         is_cut &= ~_between(len(data), opens, closes)
-    if separator == " ":
-        edges = np.flatnonzero(np.diff(is_cut, prepend=True))
-        starts, ends = edges[::2], edges[1::2]
-    elif np.count_nonzero(is_cut) > _MOST_CELLS:
+    is_end = is_cut[1:] > is_cut[:-1] if separator == " " else is_cut
+    if np.count_nonzero(is_end) > _MOST_CELLS:
         raise _too_large(name)
+    if separator == " ":
+        ends = np.flatnonzero(is_end) + 1
+        starts = np.flatnonzero(np.less(is_cut[1:], is_cut[:-1], out=is_end)) + 1
+        starts = starts if is_cut[0] else np.append(0, starts)
     else:
         ends = np.flatnonzero(is_cut)
         starts = np.append(0, ends[:-1] + 1)
     return Sheet(name, text, *_in_rows(data, starts, ends, stops[is_cut[stops]], breaks), separator)
+
+
+def _among(text: bytearray, wanted: bytes) -> Mask:
+    """Which bytes are one of some."""
+    return np.frombuffer(text.translate(bytes(byte in wanted for byte in range(256))), bool)
 
 
 def _in_rows(
@@ -86,9 +92,10 @@ def _in_rows(
     is_blank[widths == 1] = blanks_from(data, starts[alone], ends[alone], 1) == (
         ends[alone] - starts[alone]
     )
-    if is_blank.any():
+    if widths[is_blank].any():
         kept = np.repeat(~is_blank, widths)
-        starts, ends, firsts = starts[kept], ends[kept], np.append(0, np.cumsum(widths[~is_blank]))
+        starts, ends = starts[kept], ends[kept]
+    firsts = np.append(0, np.cumsum(widths[~is_blank]))
     return starts, ends, firsts, np.searchsorted(breaks, starts[firsts[:-1]]) + 1
 
 
@@ -136,9 +143,10 @@ def _require_closed(
 
 def _inside_angles(text: bytes) -> Indices:
     """The bytes of angles such as 48° 05' 59.9" N, whose spaces part no cells."""
-    if not SPACED_PAIR.search(text[:_SNIFFED_BYTES].decode("utf-8", "ignore")):
+    head = text[:_ANGLES_SNIFFED].decode("utf-8", "ignore")
+    if not _SIGN_OF_ANGLES.search(head) or not re.search(SPACED_PAIR, head):
         return np.empty(0, np.intp)
-    pairs = SPACED_PAIR.finditer(text.decode())
+    pairs = re.finditer(SPACED_PAIR, text.decode())
     spans = [pair.span((pair.lastindex or 0) - back) for pair in pairs for back in (1, 0)]
     offsets = np.flatnonzero(np.frombuffer(text + b"\n", np.uint8) >> 6 != 0b10)  # Of characters.
     starts, ends = offsets[np.array(spans, np.intp).reshape(-1, 2).T]

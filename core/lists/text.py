@@ -69,9 +69,10 @@ def decode(name: str, data: bytes, encoding: str | None) -> tuple[str, Encoding]
     text = text.removeprefix("\ufeff")
     body = text.rstrip("\x1a\0")
     if "\0" in body:
+        line = body.count("\n", 0, body.index("\0")) + 1
         raise ShiftFitError(
-            f"{name} is binary, or UTF-16 without a byte order mark. Save it as text, or give "
-            "ENCODING=utf-16-le."
+            f"{name} has a zero byte in line {line}: it is damaged, binary, or UTF-16 without a "
+            "byte order mark. Save it as text, or give ENCODING=utf-16-le."
         )
     is_unicode = codecs.lookup(encoding).name.startswith("utf")
     mark = next((m for m in _BYTE_ORDER_MARKS if is_unicode and data.startswith(m)), b"")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Indices
-from ..column import Bytes, Column, gather
+from ...arrays import Indices, blocks
+from ..column import AT_ONCE, Bytes, Column, gather
 from ..sheet import QUOTE, Sheet, blanks_from
 
 _SPACE, _FEED, _RETURN = b" \n\r"
@@ -27,25 +27,24 @@ class Edits:
 
 def edited(sheet: Sheet, edits: Sequence[Edits]) -> bytes:
     """The file with edits that do not overlap."""
-    cells = np.frombuffer(b"".join(edit.cells.joined for edit in edits), np.uint8)
-    cell_ends = np.flatnonzero(cells == 0)
-    cell_starts = np.append(0, cell_ends + 1)[:-1]
+    cells = b"".join(edit.cells.joined for edit in edits)
+    cell_ends = np.flatnonzero(np.frombuffer(cells, np.uint8) == 0) + len(sheet.text)
+    cell_starts = np.append(len(sheet.text), cell_ends[:-1] + 1)
     starts, ends, before, after = (
         np.concatenate([np.broadcast_to(getattr(edit, name), len(edit.starts)) for edit in edits])
         for name in ("starts", "ends", "before", "after")
     )
-    order = np.argsort(starts, kind="stable")
-    kept = np.append(0, ends[order])
-    cells_at, spaces_at = len(sheet.text), len(sheet.text) + len(cells)
-    pieces = [(kept[:-1], starts[order] - kept[:-1])]
-    pieces.append((cells_at + cell_starts[order], (cell_ends - cell_starts)[order]))
-    widest = max(before.max(initial=0), after.max(initial=0))
-    if widest:
-        spaces = np.full(len(order), spaces_at)
-        pieces = [pieces[0], (spaces, before[order]), pieces[1], (spaces, after[order])]
-    data = np.concatenate([sheet.data, cells, np.full(widest, _SPACE, np.uint8)])
-    text = gather(data, *(np.column_stack(each).ravel() for each in zip(*pieces))).tobytes()
-    return sheet.encoding.encode((text + sheet.text[kept[-1] :]).decode())
+    spaces = b" " * max(before.max(initial=0), after.max(initial=0))
+    data = np.frombuffer(b"".join([sheet.text, cells, spaces]), np.uint8)
+    order, done, parts = np.argsort(starts, kind="stable"), 0, []
+    for block in blocks(len(order), AT_ONCE):
+        own = order[block]
+        kept, blank = np.append(done, ends[own[:-1]]), np.full(len(own), len(data) - len(spaces))
+        froms = [kept, blank, cell_starts[own], blank]
+        sizes = [starts[own] - kept, before[own], cell_ends[own] - cell_starts[own], after[own]]
+        parts.append(gather(data, *(np.column_stack(each).ravel() for each in (froms, sizes))))
+        done = ends[own[-1]]
+    return sheet.encoding.encode(b"".join([*map(bytes, parts), sheet.text[done:]]).decode())
 
 
 def without_rows(sheet: Sheet, rows: Indices) -> Edits:
@@ -64,12 +63,14 @@ def with_cells(sheet: Sheet, rows: Indices, columns: Mapping[int, Column]) -> It
     spans = {index: sheet.spans(rows, index) for index in columns}
     rooms = {index: _room(sheet, *spans[index]) for index in columns}
     is_padded = any((room > 1).any() for sides in rooms.values() for room in sides)
+    firsts = sheet.starts[sheet.firsts[rows]]
+    margins = firsts - _room(sheet, firsts, firsts[:0])[0] if is_padded else firsts
     taken = np.zeros(len(rows), np.intp)  # The end of each row's last edit.
     for index in sorted(columns):
         (starts, ends), (before, after) = spans[index], rooms[index]
         edits = Edits(starts, ends, _quoted(sheet, starts, ends, columns[index]))
         if is_padded and (ends > starts).any():
-            edits = _aligned(sheet, rows, edits, np.minimum(before, starts - taken), after)
+            edits = _aligned(sheet, margins, edits, np.minimum(before, starts - taken), after)
         taken = edits.ends
         yield edits
 
@@ -84,15 +85,15 @@ def _room(sheet: Sheet, starts: Indices, ends: Indices) -> tuple[Indices, Indice
     )
 
 
-def _aligned(sheet: Sheet, rows: Indices, edits: Edits, before: Indices, after: Indices) -> Edits:
+def _aligned(
+    sheet: Sheet, margins: Indices, edits: Edits, before: Indices, after: Indices
+) -> Edits:
     """Edits that keep a column's right edge, or else its left. It widens for a longer number."""
     starts, ends = edits.starts, edits.ends
     is_filled = ends > starts
     cells = np.frombuffer(edits.cells.joined, np.uint8)
     cell_ends = _characters(cells, np.flatnonzero(cells == 0))
-    firsts = sheet.starts[sheet.firsts[rows]]
-    indent = _room(sheet, firsts, firsts)[0]
-    margin, left, right = _characters(sheet.data, np.array([firsts - indent, starts, ends]))
+    margin, left, right = _characters(sheet.data, np.array([margins, starts, ends]))
     growth = (np.diff(cell_ends, prepend=-1) - 1 - (right - left)) * is_filled
     if _is_straight((right - margin)[is_filled]):
         spare = np.maximum(before - 1, 0)
@@ -115,6 +116,8 @@ def _is_straight(offsets: Indices) -> bool:
 
 def _characters(data: Bytes, offsets: Indices) -> Indices:
     """Offsets in UTF-8 as counts of characters."""
+    if data.max(initial=0) < 0x80:
+        return offsets
     return offsets - np.searchsorted(np.flatnonzero(data >> 6 == 0b10), offsets)
 
 

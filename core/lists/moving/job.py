@@ -118,7 +118,7 @@ class MovedList:
         columns = {}
         for index, column in self._columns(decimals):
             progress(len(columns) / (len(self.old) + 1))
-            columns[index] = column if kept.all() else column.part(kept)
+            columns[index] = column.part(kept)
         edits = list(with_cells(table.sheet, table.rows[kept], columns))
         if not kept.all():
             edits.append(without_rows(table.sheet, table.rows[~kept]))

@@ -238,7 +238,7 @@ def test_an_annotation_gives_a_model_that_knows_its_image(shared):
 def test_the_original_lists_reach_the_report(destination, tmp_path):
     output = destination if destination == MEMORY else tmp_path / destination
     imported = run("importcontrol", **LISTS, COLUMNS="id,y,x", OUTPUT=output)["OUTPUT"]
-    run("fit", INPUT=imported, REPORT=tmp_path / "report.html")
+    run("fit", INPUT=imported, REPORT=tmp_path / "report.html", RESIDUALS=tmp_path / "r.shp")
     report = (tmp_path / "report.html").read_text("utf-8")
     for path in LISTS.values():
         assert path.name in report and hashlib.sha256(path.read_bytes()).hexdigest() in report
