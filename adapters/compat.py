@@ -26,9 +26,6 @@ else:
     }
 
 
-WRITES_JSON = Qgis.QGIS_VERSION_INT >= 34000
-"""Whether QGIS can write a JSON field to a GeoPackage."""
-
 _GDAL = int(gdal.VersionInfo())
 
 FLATGEOBUF_KEEPS_NULL = _GDAL >= 3_080_000
@@ -49,16 +46,6 @@ def is_generated(field: ogr.FieldDefn) -> bool:
 def close_dataset(dataset: gdal.Dataset) -> int | None:
     """Close a dataset that others still refer to. GDAL gives an error code from 3.8."""
     return dataset.Close() if hasattr(dataset, "Close") else dataset.__swig_destroy__(dataset)
-
-
-def is_nested(field: QgsField) -> bool:
-    """Whether a field holds JSON objects."""
-    return bool(field.type() == _TYPES[dict])
-
-
-def is_binary(field: QgsField) -> bool:
-    """Whether a field holds bytes."""
-    return bool(field.type() == _TYPES[bytes])
 
 
 def new_field(name: str, kind: type) -> QgsField:

@@ -169,11 +169,6 @@ def conversion(source: Frame, target: Frame) -> Callable[[Floats], Floats]:
     return convert
 
 
-def without_heights(frame: Frame) -> Frame:
-    """The old name of `horizontal_part`."""
-    return horizontal_part(frame)
-
-
 def require_same_crs(own: Frame, expected: Frame, subject: str, side: str) -> None:
     """Refuse data in another known CRS than the model's `side`."""
     if own.wkt and expected.wkt and not is_same_crs(own, expected):

@@ -26,7 +26,7 @@ STYLES = "layer_styles"
 _BOOKKEEPING = ("gpkg_", "rtree_", "sqlite_")
 _DOCUMENTS = "FROM gpkg_metadata JOIN gpkg_metadata_reference ON id = md_file_id"
 _SIGNATURE_ITEM = re.compile('<MDI key="SHIFTFIT_OUTPUT">(.*?)</MDI>')
-_WAIT_SECONDS = 2  # For another program's lock.
+_WAIT_SECONDS = 5  # For another program's lock.
 _IN_USE = "Another program is using it: save the edits or close it there, or choose another file."
 
 
@@ -71,10 +71,10 @@ def count_rows(path: Path, table: str) -> int:
         return int(database.execute(f"SELECT count(*) FROM {_name(table)}").fetchone()[0])  # nosec
 
 
-def require_unlocked(path: Path) -> None:
-    """Refuse a container that another program is writing."""
+def require_unlocked(path: Path, lock: str = "IMMEDIATE") -> None:
+    """Refuse a container that another program is writing or, for an EXCLUSIVE lock, reading."""
     with _database(path) as database:
-        database.execute("BEGIN IMMEDIATE")
+        database.execute(f"BEGIN {lock}")
 
 
 def _require_room(target: Path, staged: Sequence[Path]) -> None:
@@ -117,7 +117,7 @@ def layers_added(target: Path, layers: dict[str, Staged]) -> Iterator[None]:
     """Copy staged layers into `target` under the given names, over any tables of those names."""
     complaint = f"Cannot add a layer to {next(iter(layers.values())).place.path}"
     _require_room(target, [staged.path for staged in layers.values()])
-    require_unlocked(target)
+    require_unlocked(target, "EXCLUSIVE")
     with gdal_errors_as(complaint):
         dataset = require_result(gdal.OpenEx(str(target), gdal.OF_VECTOR | gdal.OF_UPDATE))
     try:

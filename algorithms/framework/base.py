@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -14,12 +15,12 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
     QgsProcessingParameterDefinition,
+    QgsRasterLayer,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.errors import ShiftFitError
-from .parameters import plain_file
 from .requirements import require_libraries
 
 if TYPE_CHECKING:
@@ -109,11 +110,14 @@ class Algorithm(QgsProcessingAlgorithm):
     def checkParameterValues(
         self, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        """QGIS would open each layer to check it, so an empty one stands in for a plain file."""
+        """Leave a layer's file to the run, which may not need QGIS for it and names its fault."""
+        empty = {"source": QgsVectorLayer, "raster": QgsRasterLayer}
         stand_ins = {
-            definition.name(): QgsVectorLayer("Point?crs=EPSG:4326", "", "memory")
+            definition.name(): empty[definition.type()]()
             for definition in self.parameterDefinitions()
-            if plain_file(definition, parameters.get(definition.name()), self.READS_ITSELF, context)
+            if definition.type() in empty
+            and isinstance(value := parameters.get(definition.name()), str)
+            and os.path.exists(value)  # noqa: PTH110 (Path raises on a long source)
         }
         return super().checkParameterValues({**parameters, **stand_ins}, context)
 

@@ -28,7 +28,6 @@ from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.models.file import load_model
 from ...core.models.model import Model
-from .parameters import plain_file
 from .protected_inputs import model_inputs, places_behind
 
 _READERS = {"boolean": "Boolean", "file": "File", "distance": "Double"}
@@ -126,9 +125,9 @@ class Inputs:
 
         if not self.is_given(name) and is_null(definition.defaultValue()):
             return
-        given = self.parameters.get(name)
-        if path := plain_file(definition, given, self.algorithm.READS_ITSELF, context):
-            self._plain_files[name] = path
+        given: Any = self.parameters.get(name)
+        if kind == "source" and _is_unloaded_file(given, self.algorithm.READS_ITSELF, context):
+            self._plain_files[name] = Path(given)
         elif kind in ("source", "raster"):
             self._take_layer(name, given, context)
         elif kind == "crs":
@@ -144,6 +143,8 @@ class Inputs:
         elif kind == "number":
             is_whole = definition.dataType() == QgsProcessingParameterNumber.Type.Integer
             self._values[name] = read("Int" if is_whole else "Double")
+        elif kind == "string" and isinstance(given, (list, tuple)):  # QGIS would read no text.
+            self._values[name] = ",".join(map(str, given))
         else:
             self._values[name] = read(_READERS.get(kind, "String"))
 
@@ -168,6 +169,13 @@ class Inputs:
         self.vectors[name] = VectorSource.of(layer, _narrowing(given, layer, context))
         behind = places_behind(layer, context)
         self._found += [(f"a layer behind the input {name}", place) for place in behind]
+
+
+def _is_unloaded_file(given: Any, suffixes: tuple[str, ...], context: QgsProcessingContext) -> bool:
+    if not isinstance(given, str) or not given.lower().endswith(suffixes):
+        return False
+    is_loaded = QgsProcessingUtils.mapLayerFromString(given, context, False) is not None
+    return not is_loaded and Path(given).is_file()
 
 
 def _option(definition: Any, index: int) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsFeatureSink,
@@ -51,8 +50,6 @@ class Outputs:
         self._staging = Staging()
         self._files: dict[str, Staged] = {}
         self._layers: dict[str, Destination] = {}
-        self._old: Any = inputs  # OLD
-        self._sinks: dict[str, Any] = {}  # OLD
         self.results: dict[str, str] = {}
         self.styles: dict[str, Style] = {}
         self.group: str | None = None
@@ -89,25 +86,6 @@ class Outputs:
         for name, staged in self._files.items():
             require_apart(name, staged.place, what, FileLocation(path))
 
-    def sink(
-        self, name: str, fields: Any, geometry: Any, frame: Any, style: Any = None, **options: Any
-    ) -> Any:
-        """OLD: until the adapters have moved to `destination`."""
-        from ...adapters.crs import crs_of
-        from ...adapters.storage.file_sinks import sink_class
-        from ...adapters.storage.sinks import ProviderSink
-
-        destination = self._layers[name]
-        destination.style = style
-        if geometry == 0:
-            destination.allow_mixed_geometry()
-        if staged := destination.staged:
-            sink: Any = sink_class(staged)(self._old, staged, fields, geometry, frame, **options)
-        else:
-            sink = ProviderSink(self._old, name, fields, geometry, crs_of(frame))
-        self._sinks[name] = sink
-        return sink
-
     def stage(self) -> None:
         """Test every destination, and make room beside it."""
         for name, plan in self._plans.items():
@@ -123,9 +101,6 @@ class Outputs:
 
     def commit(self) -> None:
         """Read back what was written, and put it all in place."""
-        for name, sink in self._sinks.items():  # OLD
-            if identifier := sink.finish():
-                self.results[name] = identifier
         for destination in self._layers.values():
             staged = destination.staged
             if destination.style and staged and staged.place.suffix == ".gpkg":
@@ -148,8 +123,6 @@ class Outputs:
 
     def discard(self) -> None:
         """Remove what is still aside."""
-        for sink in self._sinks.values():  # OLD
-            sink.close()
         self._staging.close()
 
     def show(self, context: QgsProcessingContext) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 
 from qgis.core import (
     QgsProcessing,
-    QgsProcessingContext,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterEnum,
@@ -21,7 +20,6 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterString,
-    QgsProcessingUtils,
 )
 from qgis.core import QgsProcessingParameterDefinition as Parameter
 
@@ -50,18 +48,6 @@ def advanced(*parameters: Parameter) -> tuple[Parameter, ...]:
 def layer(name: str, label: str, help_text: str, kind: Any = TABLE) -> Parameter:
     """A vector layer or table."""
     return helped(QgsProcessingParameterFeatureSource(name, label, [kind]), help_text)
-
-
-def plain_file(
-    parameter: Parameter, value: Any, suffixes: Sequence[str], context: QgsProcessingContext
-) -> Path | None:
-    """The file with one of some extensions that a layer's value names, unless it is loaded."""
-    if parameter.type() != "source" or not isinstance(value, str):
-        return None
-    if Path(value).suffix.lower() not in suffixes or not Path(value).is_file():
-        return None
-    is_loaded = QgsProcessingUtils.mapLayerFromString(value, context, False) is not None
-    return None if is_loaded else Path(value)
 
 
 def field(

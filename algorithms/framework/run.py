@@ -33,7 +33,6 @@ class Run(Inputs):
     ) -> Iterator[None]:
         """Round the work. The outputs take their places if it ends without an error."""
         self.feedback = Feedback(feedback)
-        self.context = context  # OLD
         self.outputs = Outputs(self, self._plans, context, self.feedback)
         try:
             self.outputs.stage()
@@ -42,23 +41,3 @@ class Run(Inputs):
             self.outputs.commit()
         finally:
             self.outputs.discard()
-
-    # OLD: until the adapters have moved to `vector` and `raster`.
-
-    def source(self, name: str = "INPUT") -> Any:
-        self.vector(name)
-        return self.algorithm.parameterAsSource(self.parameters, name, self.context)
-
-    def layer(self, name: str = "INPUT") -> Any:
-        if self._type(name) == "raster":
-            return self.algorithm.parameterAsRasterLayer(self.parameters, name, self.context)
-        value = self.parameters.get(name)
-        if hasattr(value, "selectedFeaturesOnly"):
-            value = value.source
-        return self.algorithm.parameterAsVectorLayer({name: value}, name, self.context)
-
-    def is_narrowed(self, name: str = "INPUT") -> bool:
-        return self.vector(name).is_narrowed
-
-    def features(self, name: str = "INPUT", ids: list[int] | None = None) -> Any:
-        return self.vector(name).features(ids)

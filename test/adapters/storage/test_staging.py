@@ -212,8 +212,7 @@ def test_a_link_and_the_mode_are_kept(suffix, table, fewer, out, tmp_path):
 
 def test_a_layer_that_joins_a_geopackage_is_the_same_as_in_a_new_one(out, tmp_path):
     source = save(points(3), tmp_path / "in.gpkg", "marks")
-    ogr.Open(str(source), 1).SetMetadataItem("SURVEYED", "1999")  # QGIS needs the tables.
-    layer = QgsVectorLayer(str(source))
+    layer = QgsVectorLayer(f"{source}|layername=marks")
     layer.dataProvider().deleteFeatures([1])
     metadata = layer.metadata()
     metadata.setAbstract("O'Brien's survey")
