@@ -168,8 +168,11 @@ def _copy_layer(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
 
 
 def _copy_metadata(source: sqlite3.Connection, dataset: gdal.Dataset, name: str) -> None:
-    """Copy the layer's metadata documents, such as QGIS's. GDAL copies only its own items."""
-    dataset.FlushCache()  # GDAL makes the tables for metadata when it writes those items.
+    """Copy the layer's metadata documents, such as QGIS's, which GDAL has turned into items."""
+    layer = dataset.GetLayerByName(name)
+    items = layer.GetMetadata()
+    layer.SetMetadata({k: v for k, v in items.items() if not k.startswith("GPKG_METADATA_ITEM_")})
+    dataset.FlushCache()  # GDAL makes the tables for metadata when it writes its items.
     document = "md_scope, md_standard_uri, mime_type, metadata"
     reference = "reference_scope, column_name, row_id_value"
     query = (

@@ -228,9 +228,10 @@ def test_a_layer_that_joins_a_geopackage_is_the_same_as_in_a_new_one(out, tmp_pa
     moved = opened(result)
     assert layers_in(package) == {"roads": 1, "job": 2}
     assert sorted(moved.allFeatureIds()) == [2, 3] and moved.opacity() == 0.25
-    assert moved.loadDefaultMetadata()[1] and moved.metadata().abstract() == "O'Brien's survey"
+    assert moved.metadata().abstract() == "O'Brien's survey"
     with closing(sqlite3.connect(package)) as database:
         assert database.execute("SELECT count(*) FROM layer_styles").fetchone() == (1,)
+        assert database.execute("SELECT count(*) FROM gpkg_metadata").fetchone() == (2,)
         assert database.execute("SELECT count(*) FROM rtree_job_geom").fetchone() == (2,)
 
 
