@@ -142,9 +142,9 @@ def layers_added(target: Path, layers: dict[str, Staged]) -> Iterator[None]:
 
 def _copy_layer(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
     def copy(*options: str) -> None:
-        # "-gt 0" begins no transaction within ours.
+        in_our_transaction = ["-gt", "0", "-lyr_transaction"]  # It then begins and commits none.
         require_result(
-            gdal.VectorTranslate(dataset, str(staged.path), options=["-gt", "0", *options])
+            gdal.VectorTranslate(dataset, str(staged.path), options=[*in_our_transaction, *options])
         )
 
     creation = ["-lco", "LAUNDER=NO"] if staged.place.suffix == ".sqlite" else []
