@@ -123,12 +123,14 @@ class FeatureReader:
             else Field.from_qgis(each)
             for each in source.fields
         ]
-        self._reread = {
-            field.name
-            for field in fields
-            if field.name in known and (field.is_json or field.type == ogr.OFTDateTime)
-        }
-        is_keyed = stored.key is not None and source.fields.names()[:1] == [stored.key]
+        exact = [f.name for f in stored.fields if f.is_json or f.type == ogr.OFTDateTime]
+        self._reread = (
+            set(exact) & set(source.fields.names()) if file and file.finds_by_id else set()
+        )
+        # A key that has been edited may repeat, so it goes on as a plain field.
+        is_keyed = source.fields.names()[:1] == [stored.key] and all(
+            name != stored.key for _, name in source.edited
+        )
         self.schema = replace(
             stored,
             fields=[replace(f, shown=None) if f.is_json and f.name in known else f for f in fields],

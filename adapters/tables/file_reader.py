@@ -42,7 +42,7 @@ _OPTIONS = {
     ".shp": ["ADJUST_GEOM_TYPE=ALL_SHAPES"],  # Else the first shape decides whether any has M.
     ".gml": ["@WRITE_GFS=NO"],  # Nothing is written beside the input.
 }
-_KEPT_BYTES = 2**28  # A text file up to this size is held in memory, and not parsed twice.
+_KEPT_BYTES = 2**27  # A text file up to this size is held in memory, and not parsed twice.
 _BLIND_ROWS = 2000  # In a batch of a file whose features have not been counted.
 
 
@@ -82,6 +82,12 @@ class FileReader:
                 wkt = reference.ExportToWkt(["FORMAT=WKT2"]) if reference else ""
                 frame = read_frame(wkt, str(path))
             return cls(path, dataset, require_result(own), frame)
+
+    @property
+    def finds_by_id(self) -> bool:
+        """Whether a feature's id leads to it, and quickly."""
+        is_quick = self.layer.TestCapability(ogr.OLCRandomRead)
+        return bool(is_quick) and not is_view(self._dataset, self.layer)
 
     def types(self, check_cancel: Callable[[], None]) -> set[int]:
         """The geometry types that the layer really holds."""

@@ -35,7 +35,8 @@ def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
         field if field.is_json else replace(field, shown=shown)
         for field, shown in zip(file.schema.fields, source.fields)
     ]
-    file.name, file.schema = source.name, replace(file.schema, fields=fields)
+    file.name, file.count = source.name, source.count
+    file.schema = replace(file.schema, fields=fields)
     return file
 
 
@@ -44,7 +45,8 @@ def open_file(source: VectorSource, options: Sequence[str] = ()) -> FileReader |
     if source.provider != "ogr" or not source.location or not source.location.path.exists():
         return None
     parts = QgsProviderRegistry.instance().decodeUri("ogr", source.uri)
-    if parts.get("vsiPrefix"):
+    is_query = (parts.get("subset") or "").lstrip().lower().startswith(("select", "with"))
+    if parts.get("vsiPrefix") or is_query:
         return None
     options = [*options, *parts.get("openOptions", ())]
     if source.storage == SHAPEFILE:

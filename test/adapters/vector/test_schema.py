@@ -224,3 +224,21 @@ def test_a_second_geometry_column_is_not_dropped(model, tmp_path):
     path.write_text(f"_WKTa,_WKTb,n\n{POINT},{POINT},1\n")
     with pytest.raises(QgsProcessingException, match="further geometry columns"):
         run("transformvector", INPUT=path, MODEL=model, OUTPUT=MEMORY)
+
+
+def test_a_titled_layer_can_be_moved_within_its_own_geopackage(package, case_model):
+    dataset = gdal.OpenEx(str(package), gdal.OF_UPDATE)
+    dataset.GetLayerByName("j0").SetMetadataItem("IDENTIFIER", "Parcels")
+    del dataset
+    job = {"INPUT": f"{package}|layername=j0", "OUTPUT": f"ogr:dbname='{package}' table=\"new\""}
+    run("transformvector", MODEL=case_model, **job)
+    assert rows(package, "SELECT identifier FROM gpkg_contents WHERE table_name = 'j0'") == [
+        ("Parcels",)
+    ]
+    assert rows(package, "SELECT j FROM new")[0] == (EXACT,)
+
+
+def test_a_query_keeps_the_values_of_its_own_rows(package, move):
+    query = "SELECT geom, no, t, j FROM j0 WHERE fid > 1 ORDER BY fid DESC"
+    found = rows(move(f"{package}|subset={query}"), "SELECT no, j FROM out")
+    assert [(no, json.loads(j)) for no, j in found] == [("3", []), ("2", {}), ("1", [1, 2])]
