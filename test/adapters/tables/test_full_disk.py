@@ -1,3 +1,5 @@
+"""The drivers of the other formats ignore their last flush; staging reads those files back."""
+
 import resource
 
 import numpy as np
@@ -11,7 +13,7 @@ from support.layers import frames
 from support.truth import inside
 
 
-@pytest.mark.parametrize("suffix", [".gpkg", ".sqlite", ".fgb", ".shp", ".geojson", ".gml", ".csv"])
+@pytest.mark.parametrize("suffix", [".gpkg", ".sqlite", ".geojson", ".csv"])
 def test_the_writer_itself_notices_a_full_disk_wherever_it_strikes(suffix, tmp_path):
     places = inside(1500).T
     table = ({"id": list(map(str, places[0])), "y": places[1]}, points(places), frames().source)
