@@ -16,6 +16,7 @@ from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.geometry.pixel_grid import PixelGrid, Window
 from ...core.units import metres_in
+from ...core.wording import counted
 from ..applying import Application
 from ..compat import close_dataset
 from ..gdal_calls import (
@@ -32,7 +33,7 @@ LOSSLESS = {".tif": "GTiff", ".tiff": "GTiff", ".img": "HFA", ".png": "PNG"}
 TILE = 256
 """A window that is written should be a multiple of this, or its tiles are compressed twice."""
 
-_TILES = {"TILED": "YES", "BLOCKXSIZE": str(TILE), "BLOCKYSIZE": str(TILE)}
+_LAYOUT = {"TILED": "YES", "BLOCKXSIZE": str(TILE), "BLOCKYSIZE": str(TILE)}
 _RGB = [gdal.GCI_RedBand, gdal.GCI_GreenBand, gdal.GCI_BlueBand]
 _BAND_DETAILS = ("Description", "UnitType", "Scale", "Offset", "CategoryNames", "DefaultRAT")
 
@@ -45,23 +46,26 @@ def new_raster(
     bands: int,
     data_type: int,
     options: Sequence[str] = (),
-    tiff_defaults: Mapping[str, str] | None = None,
+    photometric: str = "MINISBLACK",
 ) -> Iterator[gdal.Dataset]:
     """A tiled GeoTIFF to fill. It is copied afterwards if another format or layout is asked for.
 
-    `options` are the user's creation options, as NAME=VALUE.
+    `options` are the user's creation options, as NAME=VALUE. `photometric` is TIFF's word for
+    what the bands are.
     """
     driver, asked = _driver(path, bands, data_type), _parsed(options)
-    tiff = {**_TILES, "BIGTIFF": "IF_SAFER", **(tiff_defaults or {})}
+    tiff = {"TILED": "YES", "BIGTIFF": "IF_SAFER", "PHOTOMETRIC": photometric}
     # With bands beside the colours, GDAL's threads now and then print an error on ExtraSamples.
-    if bands == (3 if tiff.get("PHOTOMETRIC") == "RGB" else 1):
+    if bands == (3 if photometric == "RGB" else 1):
         tiff["NUM_THREADS"] = "ALL_CPUS"
     final = _with_compression({**tiff, **asked}, data_type) if driver == "GTiff" else asked
-    is_direct = driver == "GTiff" and _TILES.items() <= final.items()
+    is_direct = driver == "GTiff" and all(final.get(k, v) == v for k, v in _LAYOUT.items())
     first = path if is_direct else path.with_name(f"{path.name}.tif")
     with _writing(path):
-        if options:
-            _try_options(driver, bands, data_type, options)
+        if asked:
+            _try_options(driver, bands, data_type, final)
+        # GDAL crashes if there is no room for the header, which has an entry for each tile.
+        first.write_bytes(bytes(2**16 + 32 * grid.width * grid.height // TILE**2))
         create = gdal.GetDriverByName("GTiff").Create
         size = grid.width, grid.height, bands
         output = require_result(
@@ -107,7 +111,9 @@ def _driver(path: Path, bands: int, data_type: int) -> str:
     kind = gdal.GetDataTypeName(data_type)
     types = gdal.GetDriverByName(driver).GetMetadataItem("DMD_CREATIONDATATYPES").split()
     if driver != "GTiff" and (kind not in types or (driver == "PNG" and bands not in range(1, 5))):
-        raise ShiftFitError(f"{path.name} cannot hold {bands} bands of {kind}. Write a .tif.")
+        raise ShiftFitError(
+            f"{path.name} cannot hold {counted(bands, 'band')} of {kind}. Write a .tif."
+        )
     return driver
 
 
@@ -130,12 +136,12 @@ def _with_compression(options: Mapping[str, str], data_type: int) -> dict[str, s
     return {"COMPRESS": "DEFLATE", "ZLEVEL": "1", "PREDICTOR": predictor, **options}
 
 
-def _try_options(driver: str, bands: int, data_type: int, options: Sequence[str]) -> None:
+def _try_options(driver: str, bands: int, data_type: int, options: Mapping[str, str]) -> None:
     """Write a tiny file. GDAL only warns of an option that it does not know, and ignores it."""
     folder = f"/vsimem/shiftfit-{uuid.uuid4().hex}"
     tiny = gdal.GetDriverByName("MEM").Create("", 16, 16, bands, data_type)
     with captured_messages(gdal.CE_Warning) as complaints:
-        gdal.GetDriverByName(driver).CreateCopy(f"{folder}/trial", tiny, 1, list(options))
+        gdal.GetDriverByName(driver).CreateCopy(f"{folder}/trial", tiny, 1, _words(options))
     gdal.RmdirRecursive(folder)
     if complaints:
         raise ShiftFitError(
@@ -198,8 +204,8 @@ def new_raster_like(
     photometric = "RGB" if colours[:3] == _RGB else "MINISBLACK"
     if raster.has_palette and len(bands) == 1:
         photometric = "PALETTE"
-    frame, defaults = application.frame, {"PHOTOMETRIC": photometric}
-    with new_raster(path, grid, frame, len(bands), data_type, options, defaults) as output:
+    frame = application.frame
+    with new_raster(path, grid, frame, len(bands), data_type, options, photometric) as output:
         output.SetMetadata({**_lasting_metadata(raster.dataset), **application.metadata})
         for own, band, colour in zip(bands, bands_of(output), colours):
             band.SetMetadata(_lasting_metadata(own))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -17,7 +19,7 @@ from ...core.errors import ShiftFitError
 from ...core.geometry.pixel_grid import PixelGrid, Window
 from ...core.wording import listed
 from ..features import RasterSource
-from ..gdal_calls import gdal_errors_as, require_result
+from ..gdal_calls import captured_messages, gdal_errors_as, require_result
 
 FLOATS = (gdal.GDT_Float32, gdal.GDT_Float64)
 
@@ -120,9 +122,20 @@ class Raster:
             return math.nan
         return self.own_nodata
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Refuse a damaged file. Of a JPEG that is cut short, GDAL 3.6 only warns."""
+        with (
+            gdal_errors_as(f"Cannot read {self.source.uri}"),
+            captured_messages(gdal.CE_Warning) as warnings,
+        ):
+            yield
+            if any("premature end" in warning.lower() for warning in warnings):
+                raise RuntimeError("the file is cut short. Restore it.")
+
     def read(self, window: Window, data_type: int) -> tuple[Pixels, Mask]:
         """The pixels of a window as floating-point numbers, and which of them are valid."""
-        with gdal_errors_as(f"Cannot read {self.source.uri}"):
+        with self.reading():
             pixels = require_result(self.dataset.ReadAsArray(*window.box, buf_type=data_type))
             valid = require_result(self.bands[0].GetMaskBand().ReadAsArray(*window.box)) > 0
         pixels = pixels.reshape(-1, *valid.shape)

@@ -24,7 +24,7 @@ from ...core.arrays import Mask
 from ...core.errors import ShiftFitError
 from ...core.geometry.pixel_grid import Window
 from ...core.progress import prefetched
-from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
+from ..gdal_calls import configured, require_ok, require_result
 from .output import TILE
 from .source import Pixels, Raster, bands_of
 
@@ -36,7 +36,7 @@ _PIECES_AHEAD = 8
 _MOST_THREADS = 8
 _KERNEL_RADIUS = 4  # In output pixels: Lanczos's three, and one for rounding.
 _SAME_SCALE = 0.95  # Below this, GDAL widens its kernels.
-_EXACT_IN_DOUBLES = 2**53
+_EXACT_IN_DOUBLES = 1e15
 
 Filled = tuple[Pixels, Mask, "Mesh | None"]
 """A window's pixels, which of them are valid, and its mesh unless it is empty."""
@@ -86,7 +86,7 @@ class Resampler:
         if span.prod() * self._pixel_bytes > _LARGEST_PIECE:
             content = self._fill(self._input, np.zeros(2), mesh, valid)
             return lambda: content
-        with gdal_errors_as(f"Cannot read {self.raster.source.uri}"):
+        with self.raster.reading():
             box = *start.tolist(), *span.tolist()
             piece = require_result(self._input.ReadAsArray(*box, buf_type=self.data_type))
         if self._is_plain_image:
@@ -108,7 +108,7 @@ class Resampler:
 
     def _fill(self, source: gdal.Dataset, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
         pixels = self._blank(valid)
-        with gdal_errors_as(f"Cannot warp {self.raster.source.uri}"):
+        with self.raster.reading():
             shifted = replace(mesh, nodes=mesh.nodes - start[:, None, None])
             self._resample(source, self._dataset(pixels), shifted)
         if self.raster.has_own_mask:
@@ -121,7 +121,7 @@ class Resampler:
         values = values[values != self.raster.own_nodata]
         if (np.abs(values.astype(float)) >= _EXACT_IN_DOUBLES).any():
             raise ShiftFitError(
-                f"{self.raster.source.uri} holds whole numbers of 2^53 or more, which GDAL would "
+                f"{self.raster.source.uri} holds whole numbers of over 15 digits, which GDAL would "
                 "round. Give its classes smaller numbers."
             )
 

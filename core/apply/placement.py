@@ -21,7 +21,6 @@ _OTHER_UNIT = 20  # Control this many times too small or too large is not in pix
 def check_scan(transformer: Transformer, grid: PixelGrid) -> str | None:
     """Refuse a scan on which the control was not picked. Returns a doubt, if there is one."""
     control, frame = _control(transformer)
-    size = np.array([grid.width, grid.height])
     image = f"The image has {grid.width:,} by {grid.height:,} pixels"
     if frame.image_size and tuple(frame.image_size) != (grid.width, grid.height):
         width, height = frame.image_size
@@ -34,15 +33,15 @@ def check_scan(transformer: Transformer, grid: PixelGrid) -> str | None:
         f"{image}, so x runs from 0 to {grid.width:,} and y from 0 to -{grid.height:,}. The "
         f"control has x from {left:,.6g} to {right:,.6g} and y from {top:,.6g} to {bottom:,.6g}."
     )
-    if not _is_on_image(control, grid):
+    reach = _reach(control, grid)
+    if not _is_on_image(control, grid) or reach < 1 / _OTHER_UNIT:
         cause = _cause(transformer, grid)
-        raise ShiftFitError(f"The control does not lie on the image. {facts} {cause}")
-    reach = (np.abs(control).max(axis=1) / size).max()
+        raise ShiftFitError(f"The control does not fit the image. {facts} {cause}")
     if reach > _MAYBE_SMALLER or frame.image_size:
         return None
     doubt = (
         f"The control lies only in the image's top left corner. {facts} It was likely picked at "
-        "another resolution, or is in inches or millimetres. Use the image that it was picked on"
+        "another resolution. Use the image that it was picked on"
     )
     if reach <= _SURELY_SMALLER:
         raise ShiftFitError(f"{doubt} or, if the map is only that corner, cut off the rest.")
@@ -76,11 +75,15 @@ def _is_on_image(points: Floats, grid: PixelGrid) -> bool:
     return bool((np.abs(shares - 0.5) <= 0.5 + _PAST_EDGE).all())
 
 
+def _reach(points: Floats, grid: PixelGrid) -> float:
+    """How far points lie from the top left corner, as a share of the image's width or height."""
+    return float((np.abs(points).max(axis=1) / [grid.width, grid.height]).max())
+
+
 def _cause(transformer: Transformer, grid: PixelGrid) -> str:
     """The likely reason for control that is off the image, with the remedy."""
     control, frame = _control(transformer)
-    model, size = transformer.model, np.array([grid.width, grid.height])
-    reach = (np.abs(control).max(axis=1) / size).max()
+    model, reach = transformer.model, _reach(control, grid)
     if frame.wkt:
         return (
             f"The model takes coordinates in {frame.label}, and the image has no georeference. "

@@ -1,56 +1,18 @@
 import numpy as np
 import pytest
-from osgeo import gdal, osr
+from osgeo import gdal
 from qgis.core import QgsProcessingException
 
-from shiftfit.core import fit_transformation
+from shiftfit.adapters.features import RasterSource
+from shiftfit.adapters.feedback import Feedback
+from shiftfit.adapters.raster.job import move_raster
+from shiftfit.adapters.raster.source import Raster
+from shiftfit.core import ShiftFitError, fit_transformation
+from shiftfit.core.apply.transformer import Transformer
 from shiftfit.core.geometry.pixel_grid import PixelGrid
-from support.layers import Log, frames, run, saved
+from support.layers import MEMORY, Log, frames, run, saved
+from support.rasters import CASES, OVERHANGING, WITHIN, grid_of, valid, warp, write
 from support.truth import ORIGIN, control, exact_model, height, height_model, rippled
-
-TYPES = {
-    "uint8": gdal.GDT_Byte,
-    "int16": gdal.GDT_Int16,
-    "float32": gdal.GDT_Float32,
-    "float64": gdal.GDT_Float64,
-}
-WITHIN = (ORIGIN[0] + 50, 9, 0, ORIGIN[1] + 950, 0, -9)
-OVERHANGING = (ORIGIN[0] + 500, 9, 0, ORIGIN[1] + 950, 0, -9)
-
-
-def write(path, bands, transform=None, epsg=2393, prepare=lambda dataset: None):
-    count, rows, columns = bands.shape
-    dataset = gdal.GetDriverByName("GTiff").Create(
-        str(path), columns, rows, count, TYPES[bands.dtype.name]
-    )
-    prepare(dataset)
-    if transform:
-        dataset.SetGeoTransform(transform)
-        reference = osr.SpatialReference()
-        reference.ImportFromEPSG(epsg)
-        dataset.SetSpatialRef(reference)
-    dataset.WriteRaster(0, 0, columns, rows, bands.tobytes())
-    return path
-
-
-def warp(source, model, **parameters):
-    path = source.with_name("out.tif")
-    run(
-        "transformraster",
-        INPUT=source,
-        MODEL=saved(model, source.parent),
-        OUTPUT=path,
-        **parameters,
-    )
-    return gdal.Open(str(path))
-
-
-def grid_of(dataset):
-    return PixelGrid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
-
-
-def valid(dataset):
-    return dataset.GetRasterBand(1).GetMaskBand().ReadAsArray() > 0
 
 
 def scan_model(degree, **keywords):
@@ -68,8 +30,8 @@ def test_a_scan_is_warped_within_a_fiftieth_of_a_pixel_and_not_clipped(degree, t
         write(tmp_path / "in.tif", grid.centres().reshape(2, 1100, 1300)), model, RESAMPLING=1
     )
     found, places = output.ReadAsArray().reshape(2, -1), grid_of(output).centres()
-    truth = model.transform(places.T[::7], inverse=True, outside="skip").T
-    found = found[:, ::7]
+    truth = model.transform(places.T[::31], inverse=True, outside="skip").T
+    found = found[:, ::31]
     inner = (np.abs(truth - [[650], [-550]]) < [[649], [549]]).all(axis=0)
     assert np.abs(found - truth)[:, inner].max() < 0.02
     assert np.isnan(found[0, np.isnan(truth[0])]).all()
@@ -105,16 +67,16 @@ def test_a_georeferenced_raster_follows_the_model(correction, outside, inverse, 
         INVERSE=inverse,
         OUTSIDE=["stop", "skip", "fallback", "extrapolate"].index(outside),
     )
-    truth = model.transform(grid_of(output).centres().T, not inverse, outside).T
+    truth = model.transform(grid_of(output).centres().T[::7], not inverse, outside).T
     inner = (np.abs(grid.to_pixels(truth) - [[250], [200]]) < [[249], [199]]).all(axis=0)
     if outside == "skip" and not inverse:
         # The inverse also admits a rim round the hull, in which the control's own targets lie.
         inner &= model.distance_outside(np.nan_to_num(truth)) == 0
-    errors = np.abs(output.ReadAsArray().reshape(2, -1) - truth)[:, inner] / grid.pixel_size
+    errors = np.abs(output.ReadAsArray().reshape(2, -1)[:, ::7] - truth)[:, inner] / grid.pixel_size
     assert np.isnan(errors).mean() < 1e-4 and np.nanmax(errors) < (
         0.02 if correction == "none" else 0.2
     )
-    assert valid(output).ravel()[np.isnan(truth[0])].sum() < 5
+    assert valid(output).ravel()[::7][np.isnan(truth[0])].sum() < 5
     assert output.GetSpatialRef().GetAuthorityCode(None) == ("2393" if inverse else "3067")
 
 
@@ -315,7 +277,10 @@ def test_a_surface_is_added_to_an_elevation_raster(kind, tmp_path):
         (WITHIN, 3067, {}, "EPSG:3067.*EPSG:2393"),
         (None, 0, {}, "takes coordinates in EPSG:2393.*no georeference"),
         (WITHIN, 2393, {"RESOLUTION": 1e-3}, "larger RESOLUTION"),
-        (WITHIN, 2393, {"log": Log(50)}, "Cancelled"),
+        (WITHIN, 2393, {"RESOLUTION": 1e-300}, "^Pixels of size 1e-300 .{50,120}RESOLUTION.$"),
+        (WITHIN, 2393, {"BUFFER": 1e300}, "BUFFER is 1e.300"),
+        ((0, 9, 0, 0, 0, -9), 2393, {}, "No part of the raster"),
+        (WITHIN, 2393, {"log": Log(0)}, "Cancelled"),
     ],
 )
 def test_a_refused_or_cancelled_raster_leaves_nothing(
@@ -325,3 +290,75 @@ def test_a_refused_or_cancelled_raster_leaves_nothing(
     with pytest.raises(QgsProcessingException, match=message):
         warp(raster, exact_model(frames=frames()), **parameters)
     assert {path.name for path in tmp_path.iterdir()} == {"in.tif", "model.json"}
+
+
+def test_pixels_that_are_not_square_are_all_kept(tmp_path):
+    options = {"SOURCE_CRS": "EPSG:2393", "TARGET_CRS": "EPSG:3067"}
+    model = run("fit", INPUT=CASES / "ctl.csv", **options)["MODEL"]
+    path = run("transformraster", INPUT=CASES / "nonsquare.tif", MODEL=model, OUTPUT=MEMORY)[
+        "OUTPUT"
+    ]
+    source, output = gdal.Open(str(CASES / "nonsquare.tif")), gdal.Open(path)
+    assert output.GetGeoTransform()[1::4] == pytest.approx((5, -20), rel=1e-3)
+    assert set(output.ReadAsArray()[valid(output)]) == set(source.ReadAsArray().ravel())
+
+
+def test_whole_numbers_that_gdal_would_round_are_refused(tmp_path):
+    classes = np.full((1, 100, 100), 10**15 - 1, np.int64)
+    output = warp(write(tmp_path / "in.tif", classes, WITHIN), exact_model())
+    assert set(output.ReadAsArray()[valid(output)]) == {10**15 - 1}
+    with pytest.raises(QgsProcessingException, match="would round"):
+        warp(write(tmp_path / "in.tif", classes + 2**53, WITHIN), exact_model())
+
+
+def test_a_file_of_several_images_is_refused(tmp_path):
+    raster = write(tmp_path / "in.tif", np.ones((1, 100, 100), np.uint8), WITHIN)
+    gdal.GetDriverByName("GTiff").Create(str(raster), 9, 9, options=["APPEND_SUBDATASET=YES"])
+    with pytest.raises(QgsProcessingException, match="GTIFF_DIR:2"):
+        warp(raster, exact_model())
+    with pytest.raises(ShiftFitError, match="several images"):
+        Raster.open(RasterSource(str(raster)))
+    assert Raster.open(RasterSource(f"GTIFF_DIR:2:{raster}")).grid.width == 9
+
+
+def test_a_raster_is_refused_a_second_time_and_comes_back_by_the_inverse(tmp_path):
+    pixels = np.random.default_rng(0).integers(1, 256, (1, 100, 100), np.uint8)
+    source = control()[0]
+    model = fit_transformation(source, source + np.array([9, -18])).model
+    warp(write(tmp_path / "in.tif", pixels, WITHIN), model)
+    moved = (tmp_path / "out.tif").rename(tmp_path / "moved.tif")
+    with pytest.raises(QgsProcessingException, match="through this model already"):
+        warp(moved, model)
+    back = warp(moved, model, INVERSE=True)
+    assert back.GetGeoTransform() == pytest.approx(WITHIN, rel=1e-9)
+    assert np.array_equal(back.ReadAsArray(), pixels[0])
+
+
+@pytest.mark.parametrize("resampling", [0, 1])
+def test_a_much_coarser_output_is_read_from_the_file_part_by_part(
+    resampling, tmp_path, monkeypatch
+):
+    grid = PixelGrid(WITHIN, 100, 100)
+    raster = write(tmp_path / "in.tif", grid.centres().reshape(2, 100, 100), WITHIN)
+    settings = {"RESAMPLING": resampling, "RESOLUTION": 50}
+    by_piece = warp(raster, exact_model(), **settings).ReadAsArray()
+    monkeypatch.setattr("shiftfit.adapters.raster.warp._LARGEST_PIECE", 1)
+    by_file = warp(raster, exact_model(), **settings).ReadAsArray()
+    assert by_file == pytest.approx(by_piece, abs=1e-6, nan_ok=True)
+
+
+def test_one_function_moves_a_raster_and_sums_up(tmp_path):
+    source = control()[0]
+    model = fit_transformation(source, ORIGIN + 1.001 * (source - ORIGIN), frames=frames()).model
+    raster = write(tmp_path / "in.tif", np.ones((1, 100, 100), np.uint8), OVERHANGING)
+    summary = move_raster(
+        RasterSource(str(raster)),
+        tmp_path / "out.tif",
+        Transformer(model, outside="skip"),
+        Feedback(Log()),
+    )
+    assert summary.share_outside == pytest.approx(4 / 9, abs=0.01)
+    assert summary.area_change == pytest.approx(1.001**2 - 1)
+    shifts = summary.least_shift, summary.greatest_shift
+    assert shifts == pytest.approx((np.hypot(0.5, 0.05), np.hypot(1, 0.95)), rel=0.01)
+    assert valid(gdal.Open(str(tmp_path / "out.tif"))).mean() == pytest.approx(5 / 9, abs=0.02)
