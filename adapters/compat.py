@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from osgeo import gdal, ogr
+from osgeo import gdal, ogr, osr
 from qgis.core import Qgis, QgsField
 from qgis.PyQt.QtCore import QMetaType, QVariant
 
@@ -26,6 +27,9 @@ else:
     }
 
 
+KNOWS_VERTICAL_CRS = Qgis.QGIS_VERSION_INT >= 33800
+"""Whether a layer has a vertical CRS. Before, QGIS drops that of a compound CRS without a code."""
+
 _GDAL = int(gdal.VersionInfo())
 
 FLATGEOBUF_KEEPS_NULL = _GDAL >= 3_080_000
@@ -41,6 +45,11 @@ ARROW_KEEPS_TIME_ZONES = _GDAL >= 3_110_000
 def is_generated(field: ogr.FieldDefn) -> bool:
     """Whether a database computes a field. GDAL tells from 3.11."""
     return bool(hasattr(field, "IsGenerated") and field.IsGenerated())
+
+
+def without_exceptions() -> AbstractContextManager[Any]:
+    """Keep osr from raising in this block and thread, which GDAL allows from 3.7."""
+    return osr.ExceptionMgr(False) if hasattr(osr, "ExceptionMgr") else nullcontext()
 
 
 def close_dataset(dataset: gdal.Dataset) -> int | None:
@@ -65,12 +74,6 @@ def as_text(value: Any) -> str:
     if is_null(value):
         return ""
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
-
-
-def store_style(layer: Any, name: str) -> None:
-    """Save a layer's style in its database, as the default."""
-    save = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase
-    save(name, "", True, "")
 
 
 def filter_of(source: Any) -> str:

@@ -12,6 +12,7 @@ from qgis.core import QgsCoordinateReferenceSystem
 from ..core.arrays import Floats
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
+from .compat import without_exceptions
 from .crs_definition import Definition, is_north_first, reference_of, wkt_of
 from .gdal_calls import gdal_errors_as, require_ok
 from .lasting_thread import in_lasting_thread
@@ -36,6 +37,8 @@ def crs_of(frame: Frame) -> QgsCoordinateReferenceSystem:
 @lru_cache(maxsize=8)
 def read_frame(definition: str, origin: str) -> Frame:
     """The frame of a code or WKT that `origin` records. No text means no CRS."""
+    if definition.startswith(("COMPOUNDCRS", "COMPD_CS")):  # QGIS 3.22 would drop the heights.
+        return frame_of_reference(reference_of(definition))
     crs = in_lasting_thread(_built, definition, definition)
     if definition and not crs.isValid():
         raise ShiftFitError(
@@ -77,8 +80,8 @@ def _unit(name: str) -> str:
     return _UNITS.get(name.lower(), name)
 
 
-def _identified(reference: osr.SpatialReference) -> Frame:
-    """The frame of a CRS that was derived from others, with its code if it has one."""
+def frame_of_reference(reference: osr.SpatialReference) -> Frame:
+    """The frame of a CRS in GDAL's form, with its EPSG code if the registry has it."""
     is_coded = reference.GetAuthorityCode(None)
     matches = [(reference, 100)] if is_coded else reference.FindMatches()
     for match, confidence in matches:
@@ -110,7 +113,7 @@ def horizontal_part(frame: Frame) -> Frame:
     if reference.GetAxesCount() < 3 or reference.IsGeocentric():
         return frame
     reference.DemoteTo2D(None)
-    return _identified(reference)
+    return frame_of_reference(reference)
 
 
 @lru_cache(maxsize=64)
@@ -118,7 +121,11 @@ def vertical_part(frame: Frame) -> Frame | None:
     """The vertical CRS of a compound one. A 3D CRS, whose heights are ellipsoidal, has none."""
     if not frame.wkt or not (reference := _reference(frame)).IsVertical():
         return None
-    return _identified(Definition.of(reference).component(1)) if reference.IsCompound() else frame
+    return (
+        frame_of_reference(Definition.of(reference).component(1))
+        if reference.IsCompound()
+        else frame
+    )
 
 
 @lru_cache(maxsize=64)
@@ -130,7 +137,7 @@ def compound(horizontal: Frame, vertical: Frame | None) -> Frame:
     reference, name = osr.SpatialReference(), f"{horizontal.name} + {vertical.name}"
     with gdal_errors_as(f"Cannot form the CRS {name}"):
         require_ok(reference.SetCompoundCS(name, _reference(horizontal), _reference(vertical)))
-    return _identified(reference)
+    return frame_of_reference(reference)
 
 
 @lru_cache(maxsize=64)
@@ -162,7 +169,8 @@ def conversion(source: Frame, target: Frame) -> Callable[[Floats], Floats]:
         result, known = np.full(points.shape, np.nan), np.isfinite(points).all(axis=0)
         with gdal_errors_as(f"Cannot convert from {source.label} to {target.label}"):
             operation = osr.CoordinateTransformation(*map(reference_of, ends))
-            converted = operation.TransformPoints(points[:, known].T.tolist())
+            with without_exceptions():  # A point outside the projection becomes infinite.
+                converted = operation.TransformPoints(points[:, known].T.tolist())
         result[:, known] = np.reshape(converted, (-1, 3))[:, :2].T
         return result
 

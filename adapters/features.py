@@ -16,6 +16,7 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsFields,
     QgsLayerMetadata,
+    QgsMapLayer,
     QgsMapLayerStyle,
     QgsProviderRegistry,
     QgsRasterLayer,
@@ -26,10 +27,13 @@ from qgis.core import (
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
 from ..core.wording import listed
-from .crs import frame_of
+from .compat import KNOWS_VERTICAL_CRS
+from .crs import frame_of, frame_of_reference, is_same_crs
 from .file_location import FileLocation
 from .gdal_calls import captured_messages, require_result
 from .lasting_thread import in_lasting_thread
+
+_STATE_HEIGHTS = (".gpkg", ".shp", ".fgb", ".tif", ".tiff", ".vrt")  # And are quick to open.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ class VectorSource:
             name=layer.name(),
             fields=QgsFields(layer.fields()),
             geometry_type=layer.wkbType(),
-            frame=frame_of(layer.crs()),
+            frame=_frame_of_layer(layer),
             count=layer.featureCount() if only is None else _count(layer, only),
             provider=layer.providerType(),
             uri=layer.source(),
@@ -126,6 +130,25 @@ class VectorSource:
             iterator.close()
 
 
+def _frame_of_layer(layer: QgsMapLayer) -> Frame:
+    """A layer's CRS, with the vertical one that the user assigned or that its file states."""
+    if KNOWS_VERTICAL_CRS:
+        return frame_of(layer.crs3D() if layer.crs3D().isValid() else layer.crs())
+    frame = frame_of(layer.crs())
+    location = FileLocation.of_layer(layer.providerType(), layer.source())
+    if not (
+        frame.wkt and location and location.suffix in _STATE_HEIGHTS and location.path.is_file()
+    ):
+        return frame
+    with suppress(RuntimeError), captured_messages(gdal.CE_Failure):
+        dataset = require_result(gdal.OpenEx(str(location.path)))
+        holder = dataset if dataset.RasterCount else dataset.GetLayer(location.layer or 0)
+        reference = require_result(require_result(holder).GetSpatialRef())
+        if reference.IsCompound() and is_same_crs(stated := frame_of_reference(reference), frame):
+            return stated
+    return frame
+
+
 def _count(layer: QgsVectorLayer, only: QgsFeatureRequest) -> int:
     """The number of features that a request gives; -1 for an expression, which must be run."""
     kinds = QgsFeatureRequest.FilterType
@@ -171,7 +194,7 @@ class RasterSource:
         has_user_nodata = bool(layer.dataProvider().userNoDataValues(1))
         return cls(
             layer.source(),
-            frame_of(layer.crs()),
+            _frame_of_layer(layer),
             layer.name(),
             layer.providerType(),
             has_user_nodata,

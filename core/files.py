@@ -8,6 +8,7 @@ file is renamed. So a failure can be undone, and the next run can settle what a 
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -31,6 +32,11 @@ def write_errors(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}. Choose a folder that exists, that "
             "you may write to and that has room."
         ) from error
+
+
+def without_scratch(message: str) -> str:
+    """A message with the paths of staged files changed to those that the user gave."""
+    return re.sub(rf"{re.escape(_SCRATCH)}\w+[/\\]+new[/\\]+", "", message)
 
 
 def require_writable(path: Path) -> None:

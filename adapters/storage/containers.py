@@ -19,7 +19,14 @@ from osgeo import gdal
 from ...core.errors import ShiftFitError
 from ..compat import close_dataset
 from ..file_location import FileLocation
-from ..gdal_calls import captured_messages, configured, gdal_errors_as, require_ok, require_result
+from ..gdal_calls import (
+    captured_messages,
+    configured,
+    gdal_errors_as,
+    require_ok,
+    require_result,
+    selected,
+)
 from .location import Staged
 
 STYLES = "layer_styles"
@@ -147,24 +154,41 @@ def _copy_layer(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
             gdal.VectorTranslate(dataset, str(staged.path), options=[*in_our_transaction, *options])
         )
 
-    creation = ["-lco", "LAUNDER=NO"] if staged.place.suffix == ".sqlite" else []
+    is_package = staged.place.suffix == ".gpkg"
+    if is_package:
+        _drop_taken_title(dataset, name, staged)
+    creation = [] if is_package else ["-lco", "LAUNDER=NO"]
     copy("-overwrite", "-preserve_fid", "-nln", name, *creation, str(staged.place.layer))
     require_ok(dataset.GetLayerByName(name).SyncToDisk())
     with _database(staged.path) as source:
         tables = {table for (table,) in source.execute("SELECT name FROM sqlite_master")}
         if "gpkg_metadata" in tables:
             _copy_metadata(source, dataset, name)
-        if STYLES not in tables:
-            return
-        source.execute("UPDATE layer_styles SET f_table_name = ?", [name])
-        styles = source.execute("SELECT styleName, useAsDefault FROM layer_styles").fetchall()
+        if STYLES in tables:
+            _make_way_for_styles(source, dataset, name)
+            copy("-append", "-unsetFid", STYLES)
+
+
+def _drop_taken_title(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
+    """Titles are unique in a GeoPackage, and a moved layer has that of its input."""
+    taken = selected(dataset, "SELECT identifier, table_name FROM gpkg_contents")
+    with _database(staged.path) as source:
+        source.executemany(
+            "UPDATE gpkg_contents SET identifier = NULL WHERE identifier = ?",
+            [[title] for title, table in taken if table.lower() != name.lower()],
+        )
+
+
+def _make_way_for_styles(source: sqlite3.Connection, dataset: gdal.Dataset, name: str) -> None:
+    """The new styles replace those of their names. The user's others stay, but not as default."""
+    source.execute("UPDATE layer_styles SET f_table_name = ?", [name])
+    styles = source.execute("SELECT styleName, useAsDefault FROM layer_styles").fetchall()
     if dataset.GetLayerByName(STYLES):
         own = f"f_table_name = {_text(name)} COLLATE NOCASE"
         for style, is_default in styles:
             _execute(dataset, f"DELETE FROM {STYLES} WHERE {own} AND styleName = {_text(style)}")  # nosec
             if is_default:
                 _execute(dataset, f"UPDATE {STYLES} SET useAsDefault = 0 WHERE {own}")  # nosec
-    copy("-append", "-unsetFid", STYLES)
 
 
 def _copy_metadata(source: sqlite3.Connection, dataset: gdal.Dataset, name: str) -> None:

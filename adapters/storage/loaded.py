@@ -3,39 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from qgis.core import QgsDataProvider, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QCoreApplication, QObject, pyqtSignal, pyqtSlot
 
-from ...core.errors import ShiftFitError
 from ..file_location import FileLocation
 
+Changes = dict[Path, set[str]]
+"""Rewritten files, each with the lower-case names of its new layers, or none if all is new."""
 
-def _layers_of(
-    paths: Collection[Path], project: QgsProject
-) -> Iterator[tuple[QgsMapLayer, FileLocation]]:
+
+def _file_layers(project: QgsProject) -> Iterator[tuple[QgsMapLayer, FileLocation]]:
     for layer in project.mapLayers().values():
-        location = FileLocation.of_layer(layer.providerType(), layer.source())
-        if location and Path(os.path.realpath(location.path)) in paths:
+        if location := FileLocation.of_layer(layer.providerType(), layer.source()):
             yield layer, location
 
 
-def require_no_unsaved_edits(place: FileLocation, project: QgsProject | None) -> None:
-    """Refuse to replace a layer whose unsaved edits would then be saved to other features."""
-    if project is None:
-        return
-    for layer, own in _layers_of([Path(os.path.realpath(place.path))], project):
-        is_meant = (own.layer or place.path.stem).lower() == (
-            place.layer or place.path.stem
-        ).lower()
-        if is_meant and isinstance(layer, QgsVectorLayer) and layer.isModified():
-            raise ShiftFitError(
-                f"The layer '{layer.name()}' has unsaved edits, and the run would replace its data "
-                f"in {place.path}. Save or discard the edits, or choose another file."
-            )
+def unsaved_layers(project: QgsProject | None) -> list[tuple[str, FileLocation]]:
+    """The layers whose edits would be saved to other features if their data were replaced."""
+    return [
+        (f"the layer '{layer.name()}', which has unsaved edits,", location)
+        for layer, location in (_file_layers(project) if project else ())
+        if isinstance(layer, QgsVectorLayer) and layer.isModified()
+    ]
 
 
 class _Reloader(QObject):
@@ -44,12 +37,17 @@ class _Reloader(QObject):
     rewritten = pyqtSignal(object)
 
     @pyqtSlot(object)
-    def reload(self, paths: Collection[Path]) -> None:
-        for layer, _ in _layers_of(paths, QgsProject.instance()):
-            if layer.isEditable():
+    def reload(self, changed: Changes) -> None:
+        for layer, location in _file_layers(QgsProject.instance()):
+            path = Path(os.path.realpath(location.path))
+            if path not in changed:
+                continue
+            if changed[path] and location.layer and location.layer.lower() not in changed[path]:
                 continue
             if layer.isValid():
                 layer.dataProvider().reloadData()
+            if layer.isEditable():
+                continue
             # The fields, the extent and the CRS may all be new. The style stays.
             options = QgsDataProvider.ProviderOptions()
             options.transformContext = layer.transformContext()
@@ -65,6 +63,6 @@ def _reloader() -> _Reloader:
     return reloader
 
 
-def reload_layers(paths: Collection[Path]) -> None:
+def reload_layers(changed: Changes) -> None:
     """Have the project's layers show the new content of some files. Call it in any thread."""
-    _reloader().rewritten.emit(paths)
+    _reloader().rewritten.emit(changed)

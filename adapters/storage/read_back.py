@@ -12,7 +12,7 @@ from ..gdal_calls import captured_messages, gdal_errors_as, require_result
 from .containers import count_rows
 from .location import Staged
 
-_BLOCK = 2**16  # No disk allots space in larger pieces than it needs for this many bytes more.
+_BLOCK = 2**16  # Bytes: more than the unused end of a file's last block on the disk.
 # Opening these parses all of them, which takes longer than writing them did.
 _ENDINGS = {
     ".geojson": rb"\n\s*\]\s*\}\s*$",

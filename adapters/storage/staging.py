@@ -16,6 +16,7 @@ from ...core.wording import listed
 from ..file_location import FileLocation
 from . import containers
 from .containers import STYLES, is_database, tables_of
+from .loaded import Changes
 from .location import Staged
 from .read_back import require_room_left
 
@@ -41,7 +42,7 @@ class Staging:
     """
 
     layers: dict[Path, str] = field(default_factory=dict)
-    changed: set[Path] = field(default_factory=set)
+    changed: Changes = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     _outputs: list[_Output] = field(default_factory=list)
 
@@ -153,8 +154,8 @@ class Staging:
             for name in names
             if name.lower() in tables
         ]
-        self.changed.add(target)
-        if tables.keys() - set(map(str.lower, names)) or names[0] != first.place.layer:
+        self.changed[target] = set(map(str.lower, names))
+        if tables.keys() - self.changed[target] or names[0] != first.place.layer:
             require_writable(target)
             layers = {name: _withdrawn(output) for name, output in zip(names, outputs)}
             commits.enter_context(containers.layers_added(target, layers))
@@ -168,7 +169,7 @@ class Staging:
         for target in scratch.targets():
             if target in self.changed and not output.namer:
                 raise ShiftFitError(f"Two outputs would both write {target}. Choose other names.")
-            self.changed.add(target)
+            self.changed.setdefault(target, set())
             if not is_database(target):
                 obsolete += FileLocation(target).sidecars
                 continue
@@ -176,7 +177,7 @@ class Staging:
             require_no_layer_lost(target, scratch.path_for(target))
             new = scratch.withdraw(target)
             commits.enter_context(containers.overwritten(target, new))
-        renames.enter_context(scratch.placed(set(obsolete) - self.changed))
+        renames.enter_context(scratch.placed(set(obsolete) - self.changed.keys()))
 
 
 def require_no_layer_lost(target: Path, *new: Path) -> None:

@@ -21,6 +21,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.errors import ShiftFitError
+from ...core.files import without_scratch
 from .requirements import require_libraries
 
 if TYPE_CHECKING:
@@ -151,10 +152,9 @@ class Algorithm(QgsProcessingAlgorithm):
                 raise self._refusal or ShiftFitError("The run was not prepared.")
             with run.working(context, feedback or QgsProcessingFeedback()):
                 results = self.execute(run)
-        except ShiftFitError as error:
-            raise QgsProcessingException(str(error)) from None
-        except OSError as error:
-            raise QgsProcessingException(f"{error}. Check the path and the free space.") from None
+        except (ShiftFitError, OSError) as error:
+            remedy = ". Check the path and the free space." if isinstance(error, OSError) else ""
+            raise QgsProcessingException(without_scratch(f"{error}{remedy}")) from None
         self._finished = run.outputs
         return {**results, **run.outputs.results}
 

@@ -24,6 +24,7 @@ from ...adapters.crs import frame_of
 from ...adapters.features import RasterSource, VectorSource, require_one_layer
 from ...adapters.file_location import FileLocation
 from ...adapters.lasting_thread import in_lasting_thread, is_lasting_thread
+from ...adapters.storage.loaded import unsaved_layers
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.models.file import load_model
@@ -34,7 +35,10 @@ _READERS = {"boolean": "Boolean", "file": "File", "distance": "Double"}
 
 
 class Inputs:
-    """`protected` has each file that no output may overwrite, with the words for it."""
+    """`protected` has the files that the run reads, and `unsaved` the project's edited layers.
+
+    No output may overwrite either. Each comes with the words for it in a message.
+    """
 
     def __init__(
         self, algorithm: Any, parameters: dict[str, Any], context: QgsProcessingContext
@@ -55,6 +59,7 @@ class Inputs:
         files = [value for name, value in self._values.items() if self._type(name) == "file"]
         for name, place in model_inputs(context, files):
             self._found.append((f"the Processing model's input {name}", place))
+        self.unsaved = unsaved_layers(context.project())
         self.protected = [
             (what, source) for what, place in self._found if place for source in place.sources()
         ]

@@ -16,7 +16,6 @@ from qgis.core import (
 
 from ...adapters.file_location import FileLocation
 from ...adapters.storage.containers import STYLES
-from ...adapters.storage.loaded import require_no_unsaved_edits
 from ...adapters.storage.location import SIGNATURE, is_same_table, require_apart
 from ...adapters.storage.staging import LayerNamer
 from ...core.errors import ShiftFitError
@@ -30,6 +29,7 @@ class Plan:
     """One wanted output. `kind` is its parameter's type, and `text` its destination.
 
     `place` is None for a memory layer, a database and a layer that is appended to.
+    `is_package` marks a whole GeoPackage, and `shares_file` a file that another output goes to.
     """
 
     name: str
@@ -38,6 +38,7 @@ class Plan:
     place: FileLocation | None
     signature: str
     is_temporary: bool
+    is_package: bool
     shares_file: bool = False
 
     @property
@@ -80,7 +81,6 @@ def plan_outputs(
         for what, source in inputs.protected:
             require_apart(plan.name, plan.place, what, source)
             _require_folders_apart(plan, plan.place.path, what, source.path)
-        require_no_unsaved_edits(plan.place, context.project())
         shares_file = sum(other.holds(plan.place.path) for other in places) > 1
         plans[index] = replace(plan, shares_file=shares_file)
     return sorted(plans, key=lambda plan: plan.kind != FOLDER)
@@ -112,9 +112,9 @@ def _plan(
         if suffix := extension(name):
             text = str(Path(text).with_suffix(suffix))
     signature = f"{SIGNATURE}: {inputs.algorithm.name()} {name}"
-    return Plan(
-        name, kind, text, None if appends else _place(definition, text), signature, is_temporary
-    )
+    is_package = kind == "fileDestination" and "*.gpkg" in definition.fileFilter()
+    place = None if appends else _place(definition, text)
+    return Plan(name, kind, text, place, signature, is_temporary, is_package)
 
 
 def _place(definition: Any, text: str) -> FileLocation | None:

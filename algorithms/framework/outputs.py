@@ -44,7 +44,7 @@ class Outputs:
         self, inputs: Inputs, plans: list[Plan], context: QgsProcessingContext, feedback: Feedback
     ) -> None:
         self._algorithm, self._parameters = inputs.algorithm, inputs.parameters
-        self._protected = inputs.protected
+        self._protected = [*inputs.protected, *inputs.unsaved]
         self._plans = {plan.name: plan for plan in plans}
         self._context, self._feedback = context, feedback
         self._staging = Staging()
@@ -82,7 +82,7 @@ class Outputs:
 
     def protect(self, what: str, path: Path) -> None:
         """Refuse outputs that would overwrite a file which the input turns out to need."""
-        self._protected = [*self._protected, (what, FileLocation(path))]
+        self._protected.append((what, FileLocation(path)))
         for name, staged in self._files.items():
             require_apart(name, staged.place, what, FileLocation(path))
 
@@ -91,8 +91,9 @@ class Outputs:
         for name, plan in self._plans.items():
             if plan.place:
                 staged = self._stage(plan, plan.place)
-                for other_name, other in self._files.items():
-                    require_apart(name, staged.place, f"the output {other_name}", other.place)
+                earlier = [(f"the output {key}", each.place) for key, each in self._files.items()]
+                for what, other in [*self._protected, *earlier]:
+                    require_apart(name, staged.place, what, other)
                 self._files[name] = staged
             if plan.kind == LAYER:
                 self._layers[name] = Destination(
@@ -138,15 +139,10 @@ class Outputs:
         if plan.kind == LAYER and not place.is_container:
             place = replace(place, layer=place.layer or place.path.stem)
         staged = self._staging.add_file(place, plan.signature, plan.namer)
-        if plan.kind != LAYER:
-            # Only a whole GeoPackage, which has the tables of the input, may replace one.
-            is_package = (
-                "*.gpkg" in self._algorithm.parameterDefinition(plan.name).createFileFilter()
-            )
-            sources = [
-                each.path for _, each in self._protected if is_package and plan.kind != RASTER
-            ]
-            require_no_layer_lost(place.path, *sources)
+        if plan.is_package:  # It will have the tables of the input.
+            require_no_layer_lost(place.path, *(each.path for _, each in self._protected))
+        elif plan.kind != LAYER:
+            require_no_layer_lost(place.path)
         return staged
 
     def _read_back(self) -> None:

@@ -132,6 +132,12 @@ def test_a_conversion_agrees_with_proj_in_many_threads(source, target):
             assert np.isnan(result[:, 2]).all()
 
 
+def test_a_point_outside_the_projection_does_not_spoil_its_batch():
+    convert = conversion(frame("EPSG:4258"), frame("EPSG:3067"))
+    result = convert(np.array([[27.0, 25.0], [0.0, 95.0]]))
+    assert result[:, 0] == pytest.approx([500_000, 0]) and np.isinf(result[:, 1]).all()
+
+
 def test_no_conversion_leads_to_another_datum():
     with pytest.raises(ShiftFitError, match="different datums"):
         conversion(frame("EPSG:4326"), frame("EPSG:3067"))
