@@ -15,8 +15,13 @@ from shiftfit.core.geometry.neighbours import distance_to_nearest
 from tools.session import SHARED
 
 PAIRS, HEIGHTS = (sorted((SHARED / folder).glob("*.csv")) for folder in ("pairs", "scalar"))
-HOLDOUT = {"criterion": "holdout", "kind": "polynomial", "max_degree": 4, "blunders": "flag"}
-HOLDOUT["min_degree"] = 1
+HOLDOUT = {
+    "criterion": "holdout",
+    "kind": "polynomial",
+    "max_degree": 4,
+    "blunders": "flag",
+    "min_degree": 1,
+}
 LOCAL = 400
 
 
@@ -38,9 +43,13 @@ class Draw:
         """The length of the error at each unseen mark."""
         return np.linalg.norm(fit.model.formula(self.places.T).T - self.truth, axis=1)
 
-    def error(self, **options: Any) -> float:
+    def rmse(self, fit: Fit) -> float:
         """The RMSE of a fit at the unseen marks."""
-        return float(np.sqrt((self.errors(self.fit(**options)) ** 2).mean()))
+        return float(np.sqrt((self.errors(fit) ** 2).mean()))
+
+    def error(self, **options: Any) -> float:
+        """The RMSE at the unseen marks of the fit with some options."""
+        return self.rmse(self.fit(**options))
 
     def error_of(self, predict: Callable[[Draw], np.ndarray]) -> float:
         """The RMSE of a peer at the unseen marks."""

@@ -23,14 +23,17 @@ from .reference import Reference
 GROSS = 9.5
 """A blunder's error is at least this."""
 _SUSPECT = 4.5  # Lower than GROSS, because blunders hide each other.
-_TWO_ALIKE = 24.0  # Past this, in a set that is not small, two errors may be alike by chance.
-_ABSURD = 300.0  # Past this, neighbours that agree share a mistake.
+PLAIN = 24.0
+"""Past this, neither a richer formula nor one like neighbour excuses an error."""
+_ABSURD = 150.0  # Past this, neighbours that agree share a mistake.
+
+FEW = 12
+"""Among fewer points, a blunder can make the right formula look worse than a wrong one."""
 
 _FALSE_ALARM = 1e-3  # The chance of convicting any of a set of points with normal errors.
 _WORTH_TESTING = 1e-2  # The same for a suspect.
 _DIGITS = 2  # An error of so many steps of the last digit may be rounding.
-_NEIGHBOURS = 6
-_FEW = 12  # Among fewer points, a blunder can make the right formula look worse than a wrong one.
+_NEIGHBOURS = 6  # Or a quarter of the points, if that is fewer.
 _MANY = 100  # From so many marks on, any gross error is beyond chance.
 _TIED = 0.2  # A point with less redundancy may have been checked by one other alone.
 
@@ -48,14 +51,14 @@ def suspects(reference: Reference) -> Indices:
 def _odd_one_out(reference: Reference) -> Indices:
     """Among few points one blunder raises the median itself, so it is judged by the others' Sr."""
     sound, trials = reference.sound, []
-    for formula in reference.formulas.values() if sound.size < _FEW else [reference.best]:
+    for formula in reference.formulas.values() if sound.size < FEW else [reference.best]:
         if formula.freedom >= (2 if formula.candidate.degree <= 1 else 3):
             falls = _falls(formula)
             freedom, fall = formula.freedom - 1, falls.max()
             variance = _at_least_rounding((formula.sr - fall) / freedom, sound)
             trials.append((_chance(fall / variance, freedom, sound), falls.argmax()))
     chance, place = min(trials, default=(1.0, 0))
-    odd = [place] if chance * sound.size < _WORTH_TESTING else []
+    odd = [int(place)] if chance * sound.size < _WORTH_TESTING else []
     return np.flatnonzero(reference.trusted)[odd]
 
 
@@ -107,17 +110,19 @@ def is_no_distortion(reference: Reference, rows: Indices) -> Mask:
 def _stands_alone(reference: Reference, rows: Indices) -> Mask:
     """Whether each point's error is shared by no neighbour."""
     network, errors, sizes = reference.network, reference.standardised, reference.sizes
-    around, size = nearest(network.source, rows, min(_NEIGHBOURS, network.size - 1))[0], sizes[rows]
+    count = min(_NEIGHBOURS, network.size // 4)
+    around, size = nearest(network.source, rows, count)[0], sizes[rows]
     # A repeat of the same mark may repeat the same mistake, so it does not count.
     is_other = network.marks[around] != network.marks[rows, None]
-    if len(network.source) == 1 and network.size >= _FEW:
+    if len(network.source) == 1 and network.size >= FEW:
         # Towards an end or a bend that the polynomial misses, a curve's errors grow in step.
         is_alike = is_other & (errors[0, around] * errors[0, rows, None] > 0)
         beside = (sizes[around] * is_alike)[:, :2].max(axis=1)
         return (size > GROSS * beside) & ~_is_smooth_end(reference, rows)
     apart = np.sqrt(((errors[:, around] - errors[:, rows, None]) ** 2).sum(axis=0))
     sharing = (is_other & (apart < 0.5 * size[:, None])).sum(axis=1)
-    may_be_chance = (size > _TWO_ALIKE * reference.typical) & (network.size >= _FEW)
+    # In all but the smallest sets, two neighbours can be wrong alike by chance.
+    may_be_chance = (size > PLAIN * reference.typical) & (network.size >= FEW)
     return sharing < np.where(may_be_chance, 2, 1)
 
 

@@ -2,12 +2,13 @@
 
 Suspects are set aside until the rest agree. Each is then predicted from the rest, and comes back
 unless its error is many times the typical one. Real distortion is local and heavy-tailed, so an
-error that the neighbours share, or that is ordinary among them, is no blunder.
+error that the neighbours share is no blunder.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from ..control.network import Network
 from ..geometry.mapping import Mapping
 from ..geometry.neighbours import sample
 from ..progress import Progress
-from .outlier_test import inseparable, is_gross, is_no_distortion, suspects
+from ..selection.criteria import predicted_error
+from .outlier_test import FEW, PLAIN, inseparable, is_gross, is_no_distortion, suspects
 from .reference import Reference
 from .robust_start import far_from_consensus, misplaced_rows
 
@@ -24,8 +26,9 @@ FEWEST = 4
 """With fewer points, no one of them can be singled out."""
 
 _SAMPLE = 500  # The reference of a large set is fitted to this many points.
-_MOST_ASIDE = 0.4
-_ROUNDS = 6
+_MOST_ASIDE = 0.4  # The share that may be suspect at once. A majority must stay trusted.
+_ROUNDS = 6  # After so many suspects have come back, no new ones are sought.
+_LEAST_GAIN = 2.5  # Among few points, excluding some must divide the predicted error by this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +87,15 @@ def _set_suspects_aside(network: Network, max_degree: int, progress: Progress) -
     room = max(1, int(_MOST_ASIDE * (network.size - 2)))
     trusted, tried = np.ones(network.size, dtype=bool), np.zeros(network.size, dtype=bool)
     trusted[far_from_consensus(network)[:room]] = False
-    references: dict[bytes, Reference] = {}
     rounds = 0
-    while True:
+
+    @cache
+    def fitted(mask: bytes) -> Reference:
         progress(0.5)
-        if (key := trusted.tobytes()) not in references:
-            references[key] = Reference.of(network, trusted.copy(), max_degree)
-        reference = references[key]
+        return Reference.of(network, np.frombuffer(mask, dtype=bool), max_degree)
+
+    while True:
+        reference = fitted(trusted.tobytes())
         new = suspects(reference)
         new = new[~tried[new]]
         if len(new) and (~trusted).sum() + len(new) <= room and rounds < _ROUNDS:
@@ -99,7 +104,13 @@ def _set_suspects_aside(network: Network, max_degree: int, progress: Progress) -
             trusted[cleared] = True
             rounds += 1
         else:
-            return reference
+            break
+    if network.size >= FEW or reference.sizes.max() > PLAIN * reference.typical:
+        return reference
+    # Among few points, a corner stands out from a simple formula where a richer one is true.
+    whole = fitted(np.ones_like(trusted).tobytes())
+    is_explained = predicted_error(whole.best) < _LEAST_GAIN * predicted_error(reference.best)
+    return whole if is_explained else reference
 
 
 def _cleared(reference: Reference) -> Indices:
