@@ -32,6 +32,7 @@ from ..gdal_calls import gdal_errors_as, require_result
 from .spreadsheets import SPREADSHEETS, read_spreadsheet
 
 _TEXT = (".csv", ".txt", ".tsv", ".points", ".pts", ".json")
+_LAYERS = (".gpkg", ".shp", ".fgb")
 _OFF_THE_GLOBE = 360.0  # Degrees.
 
 
@@ -96,6 +97,10 @@ def _georeference(path: Path, encoding: str | None) -> Pairs | None:
     with path.open("rb") as file:
         if is_json(file.read(1000)):
             return read_annotation(path.name, decode(path.name, read_bytes(path), encoding)[0])
+    if path.suffix.lower() in _LAYERS:
+        raise ShiftFitError(
+            f"{path.name} is a layer. Give it to 'Fit transformation' or 'Match control' as it is."
+        )
     if path.suffix.lower() in _TEXT:
         return None
     with gdal_errors_as(f"Cannot read the raster {path.name}"):

@@ -14,8 +14,9 @@ from ...core.lists.moving.locating import as_columns, locate
 from ...core.lists.splitting import read_sheet
 from ...core.lists.table import Table
 from ...core.lists.text import read_bytes
+from ...core.lists.vocabulary import meaning
 from ...core.units import metres_in
-from ...core.wording import counted
+from ...core.wording import counted, listed
 from ..applying import DataFacts, prepare
 from ..crs import read_frame
 from ..feedback import Feedback
@@ -51,6 +52,11 @@ def move_list(
     crs = None if not frame.wkt or result == frame else result.code or result.wkt
     written = moved.written(decimals, crs, feedback.stage(0.7, 1))
     _log(moved, feedback)
+    if decimals is None and (coarse := moved.coarse_decimals) is not None:
+        feedback.warn(
+            f"The list has {counted(coarse, 'decimal')}, and the new coordinates are rounded "
+            "likewise. Give DECIMALS to keep more."
+        )
     return moved, written
 
 
@@ -68,6 +74,10 @@ def _log(moved: MovedList, feedback: Feedback) -> None:
         feedback.info("x is taken as the easting. If it is the northing, give COLUMNS.")
     for line in table.unread:
         feedback.info(f"{line} They stay as they are.")
+    names = enumerate(table.header or ())
+    axes = [i for i, name in names if (found := meaning(name)) and found.what in ("x", "y")]
+    if others := [f"{index + 1}" for index in axes if index not in layout.places.values()]:
+        feedback.warn(f"Columns {listed(others)} hold coordinates too, and stay as they are.")
     if "src_z" in layout.words and not transformer.shifts_heights:
         feedback.info("The model moves positions only, so the heights stay as they are.")
     if moved.outside_count:

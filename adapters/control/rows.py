@@ -52,6 +52,10 @@ class Rows:
         """The x, y and z of each first and last vertex, (2, 3, n)."""
         return self.table.ends()
 
+    def z(self, end: int) -> Floats | None:
+        """The Z of each first (0) or last (1) vertex. Programs fill an unknown Z with 0."""
+        return self.ends[end, 2] if np.nan_to_num(self.ends[end, 2]).any() else None
+
     def find(self, name: str) -> int | None:
         """The place of a field, by its exact name or else in any letter case and spacing."""
         names = self.table.names
@@ -123,7 +127,8 @@ class Rows:
             return ids[row] if ids else str(row + 1)
 
         return read_roles(
-            *(None if index is None else self.texts(index) for index in (role, switch)),
+            None if role is None else self.texts(role),
+            None if switch is None else self.texts(switch),
             point,
             lambda row: f"In '{self.name}', at point {point(row)}",
         )
@@ -153,9 +158,9 @@ class Rows:
         )
 
     def _heights(self, ids: Sequence[str]) -> Floats | None:
-        """The points' Z, unless it is 0 throughout; else the one field that is named a height."""
-        if np.nan_to_num(self.ends[0, 2]).any():
-            return self.ends[0, 2]
+        """The points' Z, else the one field that is named a height."""
+        if (heights := self.z(0)) is not None:
+            return heights
         names = (name for name in self.table.names if (m := meaning(name)) and m.what == "z")
         fields = [index for index in map(self.filled, names) if index is not None]
         return self.numbers(fields, ids)[0] if len(fields) == 1 else None

@@ -12,6 +12,9 @@ from ...core.errors import ShiftFitError
 from ...core.wording import listed
 from .rows import Rows
 
+PREFIXES = {"source": "src", "target": "dst"}
+"""How the usual fields of each side begin."""
+
 
 @dataclass(frozen=True)
 class ControlFields:

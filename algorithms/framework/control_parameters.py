@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsProcessingOutputNumber
 from qgis.core import QgsProcessingParameterDefinition as Parameter
@@ -28,7 +28,7 @@ def read_control(
     """
     from ...adapters.control import from_layer, sides
 
-    given = {
+    given: dict[str, Any] = {
         field.name: (run.frame if field.name.endswith("_crs") else run.value)(field.name.upper())
         for field in fields(sides.ControlFields)
     }

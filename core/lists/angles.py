@@ -93,7 +93,7 @@ class Angle:
         steps = round(abs(degrees) * 60 ** (count - 1) * 10**decimals)
         is_negative = degrees < 0 < steps
         rest, fraction = divmod(steps, 10**decimals)
-        numbers = []
+        numbers: list[str] = []
         for _ in range(count - 1):
             rest, sixtieths = divmod(rest, 60)
             numbers.insert(0, f"{sixtieths:02}")

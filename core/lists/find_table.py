@@ -42,11 +42,11 @@ def find_table(sheet: Sheet, progress: Progress = unwatched) -> Table:
         sheet = split_at_colons(sheet)
         sample = list(filter(_may_be_point, sheet.rows(_SHAPED_BY)))
     width, numeric = _usual_shape(sheet.name, sample)
-    everything, columns = np.arange(len(sheet)), {}
+    columns: dict[int, Column] = {}
     found = np.zeros(len(sheet), np.intp)
     for index in sorted({0, *numeric}):
         progress(len(columns) / (len(numeric) + 1))
-        columns[index] = sheet.column(everything, index)
+        columns[index] = sheet.column(np.arange(len(sheet)), index)
         if index in numeric:
             found += columns[index].where(is_number)
     # A point has all the usual numbers but one, which may be an id or a slip.
@@ -141,8 +141,9 @@ def _is_broken(
     if numbers > 1:
         return between or is_full or (headed and is_wide)
     if numbers == 1:
-        return is_full and (between or headed or blanks > 0)
-    return (between or headed) and is_full and blanks > 0 and bool(_ID.fullmatch(cells[0]))
+        return (is_wide and between) or (is_full and (headed or blanks > 0))
+    is_named = is_number(cells[0]) or (is_full and bool(_ID.fullmatch(cells[0])))
+    return (between or headed) and is_wide and is_named
 
 
 def _header_row(sheet: Sheet, first: int, width: int) -> int:

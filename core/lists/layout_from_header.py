@@ -51,7 +51,9 @@ def from_names(names: Sequence[str], sides: tuple[str, ...]) -> Layout | None:
     folded = [name.strip().lower() for name in names]
     source = folded[layout.places["src_x"]] if "src" in sides else ""
     is_image = bool(re.search(r"pixel|image|img|px", source)) and "mapx" not in folded
-    return replace(layout, may_count_down=is_image or folded == _MAPWARPER)
+    has_direction = len(spare) < 2 or bool(numbers) or "dst" in layout.named
+    may_count_down = is_image or folded == _MAPWARPER
+    return replace(layout, has_direction=has_direction, may_count_down=may_count_down)
 
 
 def _names_pixels(names: Sequence[str]) -> bool:

@@ -33,7 +33,7 @@ def handedness(source: Floats, target: Floats) -> int:
     if both.shape[1] < 3:
         return 0
     with np.errstate(all="ignore"):
-        c = np.nan_to_num(np.corrcoef(both))
+        c = np.nan_to_num(np.atleast_2d(np.corrcoef(both)))
     spread = np.linalg.det(c[:2, :2]) * np.linalg.det(c[2:, 2:])
     turn = np.linalg.det(c[:2, 2:]) / np.sqrt(spread) if spread > 1e-12 else 0.0
     return int(np.sign(turn)) if abs(turn) > _CLEAR_TURN else 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,10 +62,10 @@ class Pairs:
     @classmethod
     def side_by_side(cls, source: PointList, target: PointList) -> Pairs:
         """The pairs of a list that has both sides in each row. Heights of 0 only fill a format."""
-        heights = [source.heights, target.heights]
-        if not any(each is not None and np.nan_to_num(each).any() for each in heights):
-            heights = [None, None]
-        return cls(source.ids, source.points, target.points, source.sigma, source.roles, *heights)
+        pairs = cls(source.ids, source.points, target.points, source.sigma, source.roles)
+        if any(h is not None and np.nan_to_num(h).any() for h in (source.heights, target.heights)):
+            return replace(pairs, source_heights=source.heights, target_heights=target.heights)
+        return pairs
 
     @property
     def complete(self) -> int:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from ..arrays import Floats
 from ..errors import ShiftFitError
 from .layout import PAIR, Layout
-from .orientation import FAR, AreaTest, handedness, may_be_pixels, may_be_rows
+from .orientation import FAR, AreaTest, handedness, may_be_degrees, may_be_pixels, may_be_rows
 from .pairs import Pairs
 from .table import Table
 
 _MOST_SUGGESTED = 4
+_FEWEST_PIXELS = 10  # That control spans.
 _FIRST = ("easting", "northing")
 
 Reading = tuple[list[Layout], str, Floats, Floats]
@@ -46,7 +49,8 @@ def suggestions(layouts: list[Layout], pairs: Pairs, miss: AreaTest) -> list[str
                 [layouts[0].turned()], pairs.target, pairs.source
             )
         ]
-        readings = readings + turned[:2] if may_be_pixels(pairs.source) else turned[:2] + readings
+        is_likely = may_be_pixels(pairs.source) and not may_be_degrees(pairs.source)
+        readings = readings + turned[:2] if is_likely else turned[:2] + readings
     readings = [each for each in readings if handedness(*each[2:]) >= 0]
     placed = [each for each in readings if max(map(miss, PAIR, each[2:])) <= FAR]
     return [f"{';'.join(map(str, each))} if {case}" for each, case, *_ in placed or readings]
@@ -55,7 +59,7 @@ def suggestions(layouts: list[Layout], pairs: Pairs, miss: AreaTest) -> list[str
 def _readings(layouts: list[Layout], source: Floats, target: Floats) -> Iterator[Reading]:
     """The layouts under each axis order that is open, and with the source in pixels."""
     of_source, of_target = layouts[0], layouts[-1]
-    if "src" not in of_source.named and may_be_rows(source):
+    if "src" not in of_source.named and may_be_rows(source) and _is_wide(source):
         flipped = source * [[1], [-1]]
         if handedness(source, target) <= 0:
             case = "the source is an image with rows counted downwards"
@@ -78,3 +82,8 @@ def _readings(layouts: list[Layout], source: Floats, target: Floats) -> Iterator
             source[::-1] if "src" in swaps else source,
             target[::-1] if "dst" in swaps else target,
         )
+
+
+def _is_wide(points: Floats) -> bool:
+    known = points[:, np.isfinite(points).all(axis=0)]
+    return bool(np.ptp(known, axis=1).max() >= _FEWEST_PIXELS)

@@ -124,7 +124,7 @@ class _Reading:
     def settled(self, pairs: Pairs) -> list[Layout]:
         """The layouts with the axis order and the rows that the numbers show."""
         first, turn = self.layouts[0], handedness(pairs.source, pairs.target)
-        if not first.has_direction and self._may_be_backwards(pairs):
+        if not first.has_direction and self._may_be_backwards(pairs, turn):
             raise self.question(self.tables[0], "Either pair may be the source")
         swaps = self._sides_to_swap(pairs, turn)
         layouts = [layout.swapped(*swaps) for layout in self.layouts]
@@ -137,12 +137,14 @@ class _Reading:
                 raise self.question(self.tables[0], "As it stands, the target is a mirror image")
         return layouts
 
-    def _may_be_backwards(self, pairs: Pairs) -> bool:
+    def _may_be_backwards(self, pairs: Pairs, turn: int) -> bool:
         """Whether the second pair may be the pixels, and no CRS shows that it is the target."""
         first, second, miss = pairs.source, pairs.target, self.miss
         is_shown = miss("src", first) <= NEAR < miss("src", second)
         is_shown |= miss("dst", second) <= NEAR and miss("dst", first) > FAR
         is_shown |= may_be_pixels(first) and may_be_degrees(second) and not may_be_degrees(first)
+        # Under a header, positive numbers that turn the right way are a local grid.
+        is_shown |= bool(self.tables[0].header) and turn >= 0 and may_be_rows(second)
         return may_be_pixels(second) and not is_shown
 
     def _sides_to_swap(self, pairs: Pairs, turn: int) -> list[str]:

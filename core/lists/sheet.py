@@ -119,10 +119,3 @@ def blanks_from(
 def _unquoted(cell: str) -> str:
     is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
     return (cell[1:-1] if is_quoted else cell).replace('""', '"')
-
-
-def read_sheet(*arguments):  # TEMPORARY
-    """For callers that have not moved yet."""
-    from . import splitting
-
-    return splitting.read_sheet(*arguments)

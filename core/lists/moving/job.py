@@ -30,6 +30,7 @@ from .notation import Decimals, decimals_in, rewritten
 
 _AXES = ("src_x", "src_y", "src_z")
 _MILLIMETRE_DECIMALS, _MILLIMETRE_DECIMALS_OF_DEGREES = 3, 9
+_CENTIMETRE_DECIMALS = 2
 _OTHER_UNIT = 10  # A model without CRSs that scales by more has left degrees behind.
 _POINTS_AT_ONCE = 65_536
 _COORDINATE = re.compile(
@@ -71,9 +72,10 @@ class MovedList:
             )
         moved = cls(table, layout, transformer, old, new, distance)
         if transformer.outside == "stop" and distance.any():
+            hint = " Check that the list is in the model's frame, and that INVERSE is right."
             raise OutsideError(
                 f"{moved.outside_message} Give a BUFFER, or set OUTSIDE to skip, fallback or "
-                "extrapolate."
+                f"extrapolate.{hint if distance.all() else ''}"
             )
         if has_changed(old, new, input_control(transformer)).any():
             _require_no_stray_point(table, input_control(transformer))
@@ -105,6 +107,17 @@ class MovedList:
             f"{listed(names, len(outside))}."
         )
 
+    @property
+    def coarse_decimals(self) -> int | None:
+        """The decimals that the new positions take from the old, if they lose centimetres."""
+        (before, after), places = _frames(self.transformer), self.layout.places
+        shapes = [
+            shape for word in _AXES[:2] for shape in self.table.column(places[word]).shapes[0]
+        ]
+        most = max(decimals_in(shape, "") for shape in shapes)
+        is_kept = self.transformer.moves_positions and before.geographic == after.geographic
+        return most if is_kept and most < _CENTIMETRE_DECIMALS else None
+
     def _name(self, point: int) -> str:
         line, index = f"line {self.table.line(point)}", self.layout.places.get("id")
         name = "" if index is None else self.table.sheet.cells(self.table.rows[point])[index:][:1]
@@ -115,7 +128,7 @@ class MovedList:
     ) -> bytes:
         """The new file. `crs` takes the place of what a '#CRS:' line says."""
         table, kept = self.table, self.is_kept
-        columns = {}
+        columns: dict[int, Column] = {}
         for index, column in self._columns(decimals):
             progress(len(columns) / (len(self.old) + 1))
             columns[index] = column.part(kept)
@@ -124,7 +137,9 @@ class MovedList:
             edits.append(without_rows(table.sheet, table.rows[~kept]))
         if crs is not None and (line := CRS_LINE.search(table.sheet.text)):
             text = ' {}"'.format(crs.replace('"', '""')) if line[1] else f" {crs}"
-            edits.append(Edits(*np.array(line.span(2))[:, None], Column.of([text])))
+            edits.append(
+                Edits(np.array([line.start(2)]), np.array([line.end(2)]), Column.of([text]))
+            )
         return edited(table.sheet, edits)
 
     def skipped(self) -> bytes:

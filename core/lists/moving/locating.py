@@ -77,13 +77,17 @@ def _by_control(table: Table, named: Layout | None, transformer: Transformer) ->
     if is_clear and not best.doubt:
         return best if best == first and named else replace(best, origin="the model's control")
     rivals = [each for each in readings if each in rivals and not each.doubt]
-    if named and not is_clear and (first.named or first.order == "usual"):
+    if named and first in rivals and (first.named or first.order == "usual"):
         return first
     if rivals and all(_stays(readings[each], transformer) for each in rivals):
         return rivals[0]  # Whichever is right, the list stays as it is.
     if errors and away[best] > _APART:
         raise errors[0]
-    cause = best.doubt if is_clear else "The model's control does not show where x and y stand"
+    cause = "The model's control does not show where x and y stand"
+    if away[best] > _FARTHEST:
+        cause = "It lies far from the model's control either way, so check the model and INVERSE"
+    elif not rivals:
+        cause = best.doubt
     raise question(table, cause, [_described(each) for each in rivals or [best]])
 
 

@@ -143,6 +143,12 @@ def test_an_axis_order_that_the_control_does_not_show_is_asked_for():
         move("id,E,N\nA,5100.0,150.0\n", replace(SHIFT, outside="fallback"))
 
 
+def test_a_header_is_not_followed_far_from_the_control_if_the_other_order_is_nearer():
+    far = replace(shift([1, 2], SITE + np.array([0, 6e6])), outside="fallback")
+    with pytest.raises(ShiftFitError, match=r"far from the model's control.*id,y,x"):
+        move("id,X,Y\nA,6050000.0,150.0\n", far)
+
+
 def test_a_point_outside_stops_the_run_or_leaves_the_list():
     text = "id,E,N\r\nA,150.00,5100.00\r\nB,50.00,5100.00\r\nC,160.00,5100.00\r\nEnd"
     with pytest.raises(OutsideError, match=r"1 of 3 points.*B \(line 3\)"):
