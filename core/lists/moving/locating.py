@@ -20,7 +20,7 @@ from ..vocabulary import Meaning, meaning
 # In sizes of the control: a reading wins if all others lie this far from it, and so much farther.
 _APART, _FARTHER = 1.0, 10.0
 _FARTHEST = 20.0
-_ROUNDING = 1e-11  # Relative to the coordinates, a change below this is none.
+_ROUNDING = 1e-12  # Relative to the coordinates, a change below this is none.
 
 
 def locate(table: Table, columns: str | None, transformer: Transformer) -> Layout:

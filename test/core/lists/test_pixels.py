@@ -65,7 +65,12 @@ def test_a_local_grid_under_mapwarper_s_header_is_no_image():
 
 @pytest.mark.parametrize(
     "text",
-    [rows((2, 3, 0, 1), " "), rows((0, 1, 2, 3), "\t"), "x,y,X,Y\n" + rows((0, 1, 2, 3)), "E,N,x,y\n" + rows((2, 3, 0, 1))],
+    [
+        rows((2, 3, 0, 1), " "),
+        rows((0, 1, 2, 3), "\t"),
+        "x,y,X,Y\n" + rows((0, 1, 2, 3)),
+        "E,N,x,y\n" + rows((2, 3, 0, 1)),
+    ],
 )
 def test_numbers_that_may_be_pixels_are_asked_about_with_the_right_answer_first(text):
     assert table(read(text, columns=suggested(text)[0]))[0].tolist() == FIRST

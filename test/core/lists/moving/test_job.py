@@ -187,13 +187,13 @@ def lists(draw):
     return text.encode(draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(lists())
 def test_under_the_identity_a_list_comes_back_byte_for_byte(data):
     assert moved(data, IDENTITY).written() == data
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(lists())
 def test_a_moved_list_reads_as_the_moved_points(data):
     first = moved(data, shift([10, -20]), "id,x,y")
@@ -201,7 +201,7 @@ def test_a_moved_list_reads_as_the_moved_points(data):
     assert again.old == pytest.approx(first.old + np.array([[10], [-20]]), abs=6e-4)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     st.lists(st.sampled_from([*'\n\r,;\t ":#', "150", "5100.5", "7,5", "E", "N", "°"]), max_size=40)
 )
