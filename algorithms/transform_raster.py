@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from osgeo import gdal
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
 
-from ..adapters.gdal_calls import captured_messages
 from .framework import parameters as p
 from .framework.apply_parameters import model_parameters, read_transformer
 from .framework.base import Algorithm, Definition, Results
@@ -71,16 +69,6 @@ class TransformRaster(Algorithm):
         )
         yield QgsProcessingOutputNumber("SHARE_OUTSIDE", "Share of the input outside the hull")
         yield QgsProcessingOutputNumber("CORNER_RMSE", "Expected error at the worst corner")
-
-    def checkParameterValues(self, *arguments: Any) -> tuple[bool, str]:
-        """QGIS opens the input here, and GDAL calls it an error that a scan has no georeference."""
-        with captured_messages(gdal.CE_Failure):
-            return super().checkParameterValues(*arguments)
-
-    def prepareAlgorithm(self, *arguments: Any) -> bool:
-        """The same, for a step of a Processing model, which is not checked first."""
-        with captured_messages(gdal.CE_Failure):
-            return super().prepareAlgorithm(*arguments)
 
     def execute(self, run: Run) -> Results:
         from ..adapters.layers.results import write_hull
