@@ -151,6 +151,12 @@ def check_rows(
         raise ShiftFitError("There is no complete check point. Give at least one.")
     source = control.source[:, rows]
     residuals = model.misfit(source, control.target[:, rows])
+    if not np.isfinite(residuals).all():
+        beyond = control.named(rows[~np.isfinite(residuals).all(axis=0)])
+        raise ShiftFitError(
+            f"The source of check {beyond} lies past the horizon of the model, and so has no place "
+            "on the ground. Correct it, or switch it off."
+        )
     outside, coincident = model.distance_outside(source) > 0, _is_own_control(model, source)
     usable = ~outside & ~coincident
     independent = bool(usable.any())

@@ -12,6 +12,7 @@ from ..arrays import Floats, squares
 from ..control.network import Network
 from ..geometry.mapping import Function
 from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
+from .gaps import unseen_growth
 
 _PLACES = 160
 _QUARTILE = 0.674  # The bound is the upper quartile of what the RMSE may be.
@@ -30,6 +31,7 @@ class Expectation:
     mapping: Function
     degree: int
     validation_rmse: float | None
+    fit_rmse: float = 0.0
 
     @property
     def has_posterior(self) -> bool:
@@ -38,9 +40,9 @@ class Expectation:
 
     @cached_property
     def rmse(self) -> float | None:
-        """The root of the posterior's mean squared error."""
+        """The root of the posterior's mean squared error, but no less than at the control."""
         if self.has_posterior:
-            return math.sqrt(self.posterior.weights @ self._own_error)
+            return max(math.sqrt(self.posterior.weights @ self._own_error), self.fit_rmse)
         if self.validation_rmse is None or len(self.posterior.network.source) == 2:
             return self.validation_rmse
         curve = _curve_rmse(self.posterior.network, self.mapping, self.degree)
@@ -48,27 +50,27 @@ class Expectation:
 
     @cached_property
     def bound(self) -> float | None:
-        """The upper quartile of the RMSE, taken as log-normal.
-
-        It is uncertain because the hypotheses disagree, and because few marks measure their scale.
-        """
+        """The upper quartile of the RMSE; in a gap, at least what the noise could grow to."""
         if self.rmse is None:
             return None
-        disagreement, freedom = 0, max(self.posterior.network.mark_count - self.degree - 1, 1)
-        if self.has_posterior:
-            weights, logs = self.posterior.weights, np.log(self._own_error) / 2
-            disagreement, freedom = weights @ (logs - weights @ logs) ** 2, self.posterior.freedom
-        doubt = disagreement + 1 / (2 * freedom) + _UNEVENNESS**2
-        return self.rmse * math.exp(_QUARTILE * math.sqrt(doubt))
+        posterior, network = self.posterior, self.posterior.network
+        if not self.has_posterior:
+            return self.rmse * _margin(max(network.mark_count - self.degree - 1, 1), 0)
+        weights, logs = posterior.weights, np.log(self._own_error) / 2
+        margin = _margin(posterior.freedom, weights @ (logs - weights @ logs) ** 2)
+        places, prediction = posterior.over_hull
+        noise = math.sqrt(weights @ prediction.noises.mean(axis=1) / posterior.marks.weights.mean())
+        return max(self.rmse * margin, noise * unseen_growth(network, places))
 
     @cached_property
     def corrected_rmse(self) -> float | None:
         """The RMSE of the posterior mean, if it is worth a correction; else None."""
         is_possible = FEWEST_CORRECTED <= self.posterior.network.mark_count <= MOST_MARKS
-        if not (is_possible and self.has_posterior and self.rmse):
+        if not (is_possible and self.has_posterior):
             return None
+        own = math.sqrt(self.posterior.weights @ self._own_error)
         least = math.sqrt(self.posterior.weights @ self._squared_error(None))
-        return least if least < _WORTHWHILE * self.rmse - self.posterior.network.rounding else None
+        return least if least < _WORTHWHILE * own - self.posterior.network.rounding else None
 
     @cached_property
     def _own_error(self) -> Floats:
@@ -82,6 +84,14 @@ class Expectation:
         return np.asarray(
             (prediction.squared_errors(shifts) + noise).mean(axis=1) + posterior.scatter
         )
+
+
+def _margin(freedom: float, disagreement: float) -> float:
+    """The upper quartile of a log-normal RMSE over its median.
+
+    `disagreement` is the variance of its logarithm among the hypotheses.
+    """
+    return math.exp(_QUARTILE * math.sqrt(disagreement + 1 / (2 * freedom) + _UNEVENNESS**2))
 
 
 def _curve_rmse(network: Network, mapping: Function, degree: int) -> float:

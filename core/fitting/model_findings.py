@@ -7,10 +7,10 @@ from typing import cast
 
 import numpy as np
 
+from ..accuracy.gaps import distance_to_control, gap_width
 from ..distributions import f_tail
 from ..estimators.collocation import Collocation
 from ..geometry.hull import Hull
-from ..geometry.neighbours import cell_means, cells, distance_to_nearest
 from ..models.folds import has_folds
 from ..wording import counted, figure
 from .case import Case
@@ -18,8 +18,6 @@ from .case import Case
 COLLAPSED = 1e-6
 _MARKS_A_TERM = 10 / 3  # Practice asks for 10 marks for an affine model, and 20 for degree 2.
 _GAP_PLACES = 256
-_GAP_SPACINGS, _GAP_SHARE = 1.9, 0.2  # A gap is wider than random marks leave, and large too.
-_RANGE_SPACINGS, _RANGE_SHARE = 3, 0.15  # The same along a curve.
 _SIGMA_LEVEL = 0.001
 
 
@@ -86,7 +84,7 @@ def condition(case: Case) -> str | None:
 
 def thin_control(case: Case) -> str | None:
     candidate, marks = case.formula.candidate, case.network.mark_count
-    needed = math.ceil(_MARKS_A_TERM * candidate.terms)
+    needed = int(_MARKS_A_TERM * candidate.terms)
     if case.fit.model.kind == "curve":
         needed = round(2 * candidate.terms) + 2
     if marks >= needed:
@@ -107,27 +105,19 @@ def high_degree(case: Case) -> str | None:
 
 def gaps(case: Case) -> str | None:
     """Of the places far from all control, names the one whose expected error is greatest."""
-    network, model, field = case.network, case.fit.model, case.fit.error_field
-    hull, source, count = network.hull, network.source, network.mark_count
-    if count < 5 or network.thin:
-        return None
-    if network.size > 1000:
-        source = cell_means(cells(source, 32), source)[0]
+    network, model = case.network, case.fit.model
     places = model.hull.interior_points(_GAP_PLACES)
-    distances = distance_to_nearest(model.reduction.positions(places), source)
-    if isinstance(hull, Hull):
-        side = math.sqrt(hull.area)
-        spacing = max(side / math.sqrt(count), hull.size / count)
-        area, wide = "hull", max(_GAP_SPACINGS * spacing, _GAP_SHARE * side)
-    else:
-        area, wide = "range", hull.size * max(_RANGE_SPACINGS / count, _RANGE_SHARE)
-    far = np.flatnonzero(distances > wide)
+    distances = distance_to_control(network, model.reduction.positions(places))
+    far = np.flatnonzero(distances > gap_width(network))
     if not len(far):
         return None
+    field, area = case.fit.error_field, "range" if model.kind == "curve" else "hull"
     errors = field.rmse(places[:, far].T, outside=True) if field else distances[far]
     worst = far[errors.argmax()]
     where = ", ".join(f"{value:.8g}" for value in places[:, worst])
-    expected = f", and the expected error is {case.error(errors.max())}" if field else ""
+    expected = (
+        f", and the error may exceed the {case.error(errors.max())} expected" if field else ""
+    )
     return (
         f"The {area} has a gap that no control supports: at ({where}) the nearest point is "
         f"{figure(distances[worst], network.frames.source_unit)} away{expected}. Add control there."
@@ -163,7 +153,7 @@ def correlated(case: Case) -> str | None:
     if fit.corrected_rmse is None or fit.expected_rmse is None:
         return None
     return (
-        "The residuals are spatially correlated: neighbours err alike. A correction can follow "
-        f"such distortion: with CORRECTION=auto, expect about {case.error(fit.corrected_rmse)} "
+        "The residuals look spatially correlated, as distortion is. A correction can follow "
+        f"that: with CORRECTION=auto, expect about {case.error(fit.corrected_rmse)} "
         f"instead of {case.error(fit.expected_rmse)}."
     )

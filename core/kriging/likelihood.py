@@ -26,6 +26,7 @@ FEW_MARKS = 200
 _SPANNING, _TILE, _MOST_TILES = 32, 64, 14
 _SPARE_MARKS = 3  # What a full polynomial must leave over to be tried.
 _BLOCK_TERMS = 15  # Blocks do not see one another, which flatters degrees above 4.
+_TEMPER = 0.7  # Real errors are not normal, so they prove less than the likelihood says.
 _JITTER = 1e-13  # Keeps the normal equations of exact data positive definite.
 
 
@@ -56,9 +57,9 @@ class Evidence:
         )
         freedom = sum(map(len, blocks)) - free
         deviances = [_deviance(normals, used, trend, freedom) + volumes for trend in trends]
-        logs = np.stack(deviances, axis=1) * -values / 2
+        logs = np.stack(deviances, axis=1) * -_TEMPER * values / 2
         chances = np.outer(list(parts.values()), [trend.chance for trend in trends])
-        probabilities = np.exp(logs - logs.max()) * chances[..., None] * NOISE_CHANCES
+        probabilities = np.exp(logs - logs.max()) * chances[..., None] * NOISE_CHANCES[values]
         return cls(list(parts), trends, sizes, probabilities / probabilities.sum())
 
     @property

@@ -28,8 +28,8 @@ DEGREES, CONJUGATES = np.array([(k, j) for k in range(TOP_DEGREE + 1) for j in r
 
 NOISES = 10.0 ** np.array([-7, -6, -5, *np.arange(-4, 1.1, 0.5), 2])
 """The noise's variance over that of the local part."""
-NOISE_CHANCES = (10 * NOISES).clip(1) ** -0.3
-"""Between real frames, distortion more often exceeds the noise than the other way round."""
+NOISE_CHANCES = {2: np.ones(len(NOISES)), 1: (10 * NOISES).clip(1) ** -0.4}
+"""By the number of values. Between height systems, distortion mostly exceeds the noise."""
 
 _LENGTHS = (0.03, 0.09, 0.25, 0.7, 2, 6)  # In radii of the disc.
 _MOST_LENGTHS = 5

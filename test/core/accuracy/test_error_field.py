@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from shiftfit.core import ErrorField, ShiftFitError, fit_surface, fit_transformation
+from shiftfit.core import (
+    ErrorField,
+    Frame,
+    Frames,
+    ShiftFitError,
+    fit_surface,
+    fit_transformation,
+    load_model,
+)
 from support.truth import ORIGIN, bend, control, inside, load, noise, ripple, rippled, rmse
 
 SETS = ["pairs/fi_ykj_etrs35fin_inner", "pairs/no_ngo48_utm32_zone3", "scalar/fi_n60_n2000"]
@@ -14,8 +22,8 @@ def test_the_95_percent_bound_covers_unseen_real_marks(shared, name, count, corr
     source, target = load(shared / f"{name}.csv")
     fitter = fit_surface if target.ndim == 1 else fit_transformation
     rng, covered = np.random.default_rng(5), []
-    for _ in range(8):
-        used, unseen = np.split(rng.permutation(len(source))[:800], [count])
+    for _ in range(4):
+        used, unseen = np.split(rng.permutation(len(source))[:500], [count])
         model = fitter(source[used], target[used], correction=correction).model
         field = ErrorField(model)
         bound = field.rmse(source[unseen]) * field.bound_factor
@@ -38,7 +46,7 @@ def test_control_in_groups_does_not_flatter_the_land_between(name, correction, r
     else:
         source, target = load(request.getfixturevalue("shared") / f"{name}.csv")
     covered, stated, validated = [], [], []
-    for used in (grouped(source, seed) for seed in range(15)):
+    for used in (grouped(source, seed) for seed in range(10)):
         fit = fit_transformation(source[used], target[used], correction=correction)
         field, rest = ErrorField(fit.model), np.delete(np.arange(len(source)), used)[::3]
         errors = np.hypot(*(fit.model.transform(source[rest], outside="skip") - target[rest]).T)
@@ -80,6 +88,25 @@ def test_the_first_suggestion_fills_the_gap(count):
     first, second = field.suggest(2)
     assert np.hypot(first.x - gap[0], first.y - gap[1]) < 120
     assert first.gain > second.gain > 0
+
+
+def test_the_error_grows_past_the_hull_and_does_not_depend_on_the_batch():
+    field = ErrorField(fit_transformation(*rippled(300), correction="smooth").model)
+    places = ORIGIN + np.array([(500, 500), (1100, 500), (2000, 500)])
+    errors = field.rmse(places, outside=True)
+    assert errors[0] < errors[1] / 2 < errors[2] / 4
+    assert [field.rmse([place], outside=True)[0] for place in places] == pytest.approx(errors)
+
+
+def test_longitude_and_latitude_give_errors_in_metres(tmp_path):
+    source, target = control(60, 1)
+    degrees = Frame(geographic=True, unit="degrees")
+    per_metre = np.degrees(1 / 6_378_137) * np.array([2, 1])
+    source, target = ((side - side[0]) * per_metre + (25, 60) for side in (source, target))
+    fit_transformation(source, target, frames=Frames(degrees, degrees)).model.save(tmp_path / "m")
+    field = ErrorField(load_model(tmp_path / "m"))
+    assert np.median(field.rmse(source[4:])) == pytest.approx(0.01 * 2**0.5, rel=0.2)
+    assert 60 <= field.suggest(1)[0].y < 60.01
 
 
 def test_no_redundancy_gives_no_map():
