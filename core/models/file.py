@@ -6,11 +6,13 @@ import json
 import os
 from pathlib import Path
 
+from ..control.frame import Frame, Frames
 from ..errors import ShiftFitError
-from ..json_fields import require
+from ..json_fields import Json, require
+from .accuracy import Accuracy
 from .migration import from_version_1
 from .model import Model
-from .sections import FORMAT, VERSION, checksum
+from .sections import FORMAT, SHAPES, VERSION, checksum, read_control, read_hull, read_mapping
 
 MAX_BYTES = 100_000_000
 
@@ -45,7 +47,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         if version == 1:
             document = from_version_1(document)
         require(document["version"] == VERSION, "its version is not valid")
-        model = Model.from_json(document)
+        model = _read_model(document)
         require(document["checksum"] == checksum(document), "its checksum does not match")
     except KeyError as error:
         raise ShiftFitError(damaged.replace("{}", f"the field {error} is missing")) from error
@@ -54,3 +56,23 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except (ValueError, OverflowError, RecursionError) as error:
         raise ShiftFitError(damaged.replace("{}", str(error))) from error
     return model
+
+
+def _read_model(document: Json) -> Model:
+    require(document["kind"] in SHAPES, "its kind is not known")
+    axes, values = shape = SHAPES[document["kind"]]
+    mapping, fallback = (read_mapping(document[k]) for k in ("mapping", "fallback"))
+    require(mapping.shape == fallback.shape == shape, "its mappings are not of its kind")
+    frames = Frames(*(Frame.from_json(document[k]) for k in ("source_frame", "target_frame")))
+    control = read_control(document["control"], axes, values, frames)
+    return Model(
+        name=str(document["name"]),
+        degree=int(document["degree"]),
+        mapping=mapping,
+        fallback=fallback,
+        hull=read_hull(document, axes),
+        accuracy=Accuracy.from_json(document["accuracy"]),
+        control=control,
+        control_is_complete=bool(document["control"]["complete"]),
+        heights=None if document["heights"] is None else _read_model(document["heights"]),
+    )

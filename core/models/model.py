@@ -6,24 +6,24 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, blocks, by_axis
 from ..control.control import Control, Role
-from ..control.frame import Frame, Frames
+from ..control.frame import Frames
 from ..control.reduction import Reduction
 from ..errors import OutsideError, ShiftFitError
 from ..files import write_text
 from ..geometry.hull import Area, distance_outside
 from ..geometry.mapping import Mapping, Sum
-from ..json_fields import Json, require
+from ..json_fields import Json
 from ..options import OUTSIDE, require_choice, require_number
 from ..wording import counted, figure
 from . import sections
-from .accuracy import Accuracy as Accuracy
+from .accuracy import Accuracy
 from .base_grid import BaseGrid
 from .inverse import Inverse
 from .join import Join
@@ -48,23 +48,13 @@ class Model:
 
     name: str
     degree: int
+    mapping: Mapping
     fallback: Mapping
     hull: Area
     accuracy: Accuracy
     control: Control
     control_is_complete: bool
-    mapping: Mapping = None  # type: ignore[assignment]
     heights: Model | None = None
-    trend: Any = None  # TEMPORARY
-    correction: Any = None  # TEMPORARY
-
-    def __post_init__(self) -> None:  # TEMPORARY
-        if self.mapping is None:
-            whole = Sum((self.trend, self.correction)) if self.correction else self.trend
-            object.__setattr__(self, "mapping", whole)
-        parts = {part.TYPE: part for part in self.mapping.parts()}
-        object.__setattr__(self, "trend", parts.get("polynomial"))
-        object.__setattr__(self, "correction", parts.get("correction"))
 
     @property
     def kind(self) -> str:
@@ -280,27 +270,6 @@ class Model:
             "control": {"complete": self.control_is_complete, **control},
             "heights": self.heights and self.heights.to_json(),
         }
-
-    @classmethod
-    def from_json(cls, document: Json) -> Model:
-        """Read those fields."""
-        require(document["kind"] in sections.SHAPES, "its kind is not known")
-        axes, values = shape = sections.SHAPES[document["kind"]]
-        mapping, fallback = (sections.read_mapping(document[k]) for k in ("mapping", "fallback"))
-        require(mapping.shape == fallback.shape == shape, "its mappings are not of its kind")
-        frames = Frames(*(Frame.from_json(document[k]) for k in ("source_frame", "target_frame")))
-        control = sections.read_control(document["control"], axes, values, frames)
-        return cls(
-            name=str(document["name"]),
-            degree=int(document["degree"]),
-            mapping=mapping,
-            fallback=fallback,
-            hull=sections.read_hull(document, axes),
-            accuracy=Accuracy.from_json(document["accuracy"]),
-            control=control,
-            control_is_complete=bool(document["control"]["complete"]),
-            heights=None if document["heights"] is None else cls.from_json(document["heights"]),
-        )
 
 
 def _require_finite(values: Floats, points: Floats, complaint: str) -> None:
