@@ -46,8 +46,9 @@ def require_number(
         number = float(value)
         if least <= number <= most and math.isfinite(number):
             return
+    noun = "whole number" if whole else "number"
     span = f"of at least {least:g}" if math.isinf(most) else f"from {least:g} to {most:g}"
-    raise ShiftFitError(f"{name} is {value!r}. Give a {'whole ' * whole}number {span}.")
+    raise ShiftFitError(f"{name} is {value!r}. Give a {noun} {span}.")
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ class PointStatistics:
 
     `residuals` and `loo` are (n, values). A point outside the fit has its residual as its `loo`.
     `w_test` is the largest residual of a point over that residual's standard deviation, and `mdb`
-    the least blunder that this test finds four times in five. `flagged` marks the blunders, whether
-    or not they were excluded.
+    the least blunder that this test finds four times in five. `flagged` is true for the blunders,
+    whether or not they were excluded.
     """
 
     roles: Roles

@@ -14,6 +14,8 @@ from ..control.control import Control, Role
 from .search import Screening
 
 _EXPLAINED = 200  # Causes are sought for this many of the worst.
+# A repair must bring the error down to this many typical errors, and to this share of what it was.
+_MENDED, _REMAINING = 6, 1 / 8
 _SLIPS = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
 
 
@@ -59,7 +61,7 @@ def _likely_causes(control: Control, rows: Indices, screening: Screening) -> lis
         with np.errstate(all="ignore"):
             errors = target - reference(source)  # type: ignore[misc]
         before, *after = np.nan_to_num(lengths(errors), nan=np.inf).tolist()
-        enough = min(6 * screening.typical, before / 8)
+        enough = min(_MENDED * screening.typical, _REMAINING * before)
         mended = [name for name, size in zip(names[1:], after) if size <= enough]
         if not source[:, 0].any() and len(source) == 2 and not target[1:, 0].any():
             causes[place] = "zeros stand for missing coordinates"

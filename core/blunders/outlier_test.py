@@ -34,13 +34,15 @@ _FALSE_ALARM = 1e-3  # The chance of convicting any of a set of points with norm
 _WORTH_TESTING = 1e-2  # The same for a suspect.
 _DIGITS = 2  # An error of so many steps of the last digit may be rounding.
 _NEIGHBOURS = 6  # Or a quarter of the points, if that is fewer.
+_LITTLE_FREEDOM = 20  # With less, one blunder raises the median itself.
 _MANY = 100  # From so many marks on, any gross error is beyond chance.
+_IN_STEP = 0.65  # Noise gives half of all neighbours along a curve errors of the same sign.
 _TIED = 0.2  # A point with less redundancy may have been checked by one other alone.
 
 
 def suspects(reference: Reference) -> Indices:
     """The trusted points that stand out most."""
-    if reference.best.freedom < 20 and len(odd := _odd_one_out(reference)):
+    if reference.best.freedom < _LITTLE_FREEDOM and len(odd := _odd_one_out(reference)):
         return odd
     sizes = np.where(reference.trusted, reference.sizes, 0)
     # A large set has too many suspects to take them one at a time.
@@ -49,7 +51,7 @@ def suspects(reference: Reference) -> Indices:
 
 
 def _odd_one_out(reference: Reference) -> Indices:
-    """Among few points one blunder raises the median itself, so it is judged by the others' Sr."""
+    """The point, if any, without which Sr falls by more than chance."""
     sound, trials = reference.sound, []
     for formula in reference.formulas.values() if sound.size < FEW else [reference.best]:
         if formula.freedom >= (2 if formula.candidate.degree <= 1 else 3):
@@ -130,7 +132,7 @@ def _is_smooth_end(reference: Reference, rows: Indices) -> Mask:
     """Whether a point ends a curve whose errors are misfit, not noise, and so peak there."""
     x, trusted = reference.network.source[0], reference.trusted
     errors = reference.errors[0][0, trusted][np.argsort(x[trusted])]
-    is_misfit = (errors[1:] * errors[:-1] > 0).mean() > 0.65
+    is_misfit = (errors[1:] * errors[:-1] > 0).mean() > _IN_STEP
     return is_misfit & ((x[rows] < x[trusted].min()) | (x[rows] > x[trusted].max()))
 
 

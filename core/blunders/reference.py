@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask, lengths, upper_median
 from ..control.network import Network
-from ..estimators.candidates import RIGID, Candidate
+from ..estimators.candidates import HELMERT, RIGID, SHIFT, Candidate
 from ..estimators.estimate import Formula
 from ..estimators.polynomials import AFFINE
 from ..estimators.projective import PROJECTIVE
@@ -19,7 +19,7 @@ from ..selection.vetoes import SPARE_MARKS, shows_perspective
 
 _REMOTE = 40.0  # A squared distance in standard deviations; a square's corner lies at 6.
 _ASTRAY = 100.0  # The remoteness at 20 standard deviations.
-_ONE_VALUE = 1.5  # Raises the median, so that a multiple of it is as rare as with two values.
+_UNKNOWN_LAND = 10.0  # A prediction with so many times the variance of a measurement says little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Reference:
             return np.where(is_usual & (self._remoteness(unseen.source) > _ASTRAY), 1.0, doubt)
         linear = [each for each in self.formulas.values() if each.mapping.is_affine]
         inverse = min(linear, key=lambda each: each.sr).mapping.exact_inverse
-        far = np.flatnonzero(~(doubt[-1] <= 10))
+        far = np.flatnonzero(~(doubt[-1] <= _UNKNOWN_LAND))
         if inverse and len(far):
             implied = self._doubt(inverse(unseen.target[:, far]), unseen.weight[far])
             doubt[:, far] = np.fmin(doubt[:, far], implied)
@@ -127,13 +127,18 @@ class Reference:
     @property
     def typical(self) -> float:
         """The median size among the trusted points."""
-        return self._standardised[1] * (_ONE_VALUE if self.network.values == 1 else 1)
+        return typical_size(self._standardised[1], self.network.values)
+
+
+def typical_size(median: float, values: int) -> float:
+    """The median error; raised for one value, so that a multiple of it is as rare as with two."""
+    return 1.5 * median if values == 1 else median
 
 
 def _can_test(candidate: Candidate, network: Network) -> bool:
     """Whether a candidate leaves redundancy to test with. Rigid adds nothing to Helmert here."""
     spare = network.mark_count - candidate.terms
-    if candidate.degree == 0 or candidate.family == "helmert":
-        return spare > 0 or candidate.degree == 0
+    if candidate in (SHIFT, HELMERT):
+        return candidate == SHIFT or spare > 0
     is_linear = candidate.degree == 1 and candidate != PROJECTIVE
     return candidate != RIGID and spare >= (1 if is_linear else SPARE_MARKS) and not network.thin

@@ -1,4 +1,4 @@
-"""A start for the search for blunders that no single point can bend."""
+"""A start for the search for blunders that no single point can bend: least median of squares."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Indices, squares, upper_median
 from ..control.network import Network
 
-_TRIALS = 40
+_TRIALS = 40  # Enough to draw three sound points where two in five are blunders.
 _FAR = 25.0  # Times the median error. Distortion that a plane cannot follow stays below it.
 _ASTRAY, _AMONG = 30.0, 3.0  # Times the radius that holds four fifths of the control.
 

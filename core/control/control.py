@@ -154,7 +154,7 @@ class Control:
 
     def named(self, rows: Indices | Sequence[int]) -> str:
         """'point 7' or 'points 7, 9 and 12'."""
-        return f"point{'s' * (len(rows) > 1)} {self.listed(rows)}"
+        return f"{'points' if len(rows) > 1 else 'point'} {self.listed(rows)}"
 
     def part(self, rows: Indices, roles: Roles) -> Control:
         """Some rows, with their ids and the roles that a fit gave them."""

@@ -181,7 +181,7 @@ def fit_site(
     correction: str = Options.correction,
     progress: Progress = unwatched,
 ) -> Fit:
-    """Fit positions and heights to (n, 3) coordinates. NaN marks a missing position or height.
+    """Fit positions and heights to (n, 3) coordinates. NaN stands for a missing position or height.
 
     `vertical_tolerance` is the greatest RMSE of the heights that passes, and `base_grid` is as in
     `fit_surface`. The other keywords are those of `fit_transformation`.

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arrays import Indices, lengths, upper_median
 from ..blunders.causes import Blunder
-from ..blunders.outlier_test import GROSS
+from ..blunders.outlier_test import FEW, GROSS
+from ..blunders.reference import typical_size
 from ..blunders.search import FEWEST
 from ..control.repeats import first_rows
 from ..wording import MOST_NAMED, counted, figure, listed, sentence
@@ -17,6 +18,9 @@ from .case import Case
 from .relative_noise import evidence_for_relative
 
 _LEAST_REDUNDANCY = 0.01
+_CONFLICT = 0.7 * GROSS  # Repeats share their distortion, so less than a blunder is a conflict.
+_CLEAR_OF_ROUNDING = 10
+_UNEVEN = 2  # The median sigma over the weighted mean sigma.
 _CLEAR_EVIDENCE = 3  # The log of a likelihood ratio of 20.
 
 
@@ -75,9 +79,9 @@ def conflicting_repeats(case: Case) -> str | None:
     usual = upper_median(lengths(residuals))
     if len(repeated) > 4:
         usual = max(usual, upper_median(repeated))
-    elif fit.without_blunders is None and network.size < 10:
-        usual /= GROSS / 2
-    rows = np.flatnonzero(apart > max(GROSS * 0.7 * usual, 10 * network.rounding))
+    elif fit.without_blunders is None and network.size < FEW:
+        usual /= GROSS / 2  # A conflict that stays among few points inflates all their residuals.
+    rows = np.flatnonzero(apart > max(_CONFLICT * usual, _CLEAR_OF_ROUNDING * network.rounding))
     pairs = [
         _conflict(case, network.rows[[first[row], row]], apart[row]) for row in rows[:MOST_NAMED]
     ]
@@ -125,8 +129,8 @@ def large_errors(case: Case) -> str | None:
         return None
     sizes = lengths(fit.points.residuals[network.rows].T) * np.sqrt(network.weight)
     usual = max(
-        upper_median(sizes) * 1.5 ** (network.values == 1),
-        10 * network.rounding * network.usual_weight**0.5,
+        typical_size(upper_median(sizes), network.values),
+        _CLEAR_OF_ROUNDING * network.rounding * network.usual_weight**0.5,
     )
     large = np.flatnonzero(sizes > GROSS * usual)
     rows = network.rows[large[np.argsort(-sizes[large])]]
@@ -177,7 +181,7 @@ def unchecked(case: Case) -> str | None:
 def uneven_weights(case: Case) -> str | None:
     network, error = case.network, case.fit.validation_rmse
     factor = math.sqrt(network.total_weight / network.size / network.usual_weight)
-    if error is None or factor < 2:
+    if error is None or factor < _UNEVEN:
         return None
     if case.fit.options.relative:
         share = upper_median(np.abs(network.target[0]) * np.sqrt(network.weight)) ** -1
@@ -196,5 +200,6 @@ def maybe_degrees(case: Case) -> str | None:
         return None
     return (
         "The target has no CRS, and its values could be longitude and latitude. If they are, set "
-        "the target CRS, so that errors are weighed and reported in metres."
+        "SOURCE_CRS and TARGET_CRS, so that errors are weighed and reported in metres. If they "
+        "are not, give UNIT."
     )
