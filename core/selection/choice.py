@@ -20,10 +20,11 @@ from ..options import CRITERIA, Options
 from ..progress import Progress, stage, unwatched
 from ..wording import counted, listed
 from .criteria import RULES, Ranking, Rule
-from .validation import Validated
+from .validation import Validated, leave_one_out
 from .vetoes import find_vetoes
 
 OK = "ok"
+_MOST_TO_REFIT = 20_000
 _FOLDS = "it folds over itself inside the hull"
 _UNSCORED = "not scored: too little redundancy to validate it"
 
@@ -83,9 +84,18 @@ class Selection:
         )
 
     def alternatives(self, progress: Progress = unwatched) -> dict[str, str | None]:
-        """The model that each criterion chooses; None where it can choose none."""
+        """The model that each criterion chooses; None where it can choose none.
+
+        For large control, the criteria that refit are left out: they would take most of the run.
+        """
         choices: dict[str, str | None] = {}
+        is_large = self.chosen.network.size > _MOST_TO_REFIT
         for criterion in CRITERIA:
+            if criterion == self.options.criterion:
+                choices[criterion] = self.chosen.candidate.name
+                continue
+            if is_large and RULES[criterion].validate is not leave_one_out:
+                continue
             try:
                 other = _choose(self.formulas, replace(self.options, criterion=criterion), progress)
                 choices[criterion] = other.chosen.candidate.name

@@ -223,9 +223,12 @@ def test_a_flagged_blunder_that_the_model_cannot_do_without_still_has_a_size():
 
 
 def test_a_point_that_a_forced_degree_needs_stays():
-    fit = fit_transformation(*load(CASES / "six.csv"), min_degree=2, max_degree=2)
-    assert (fit.model.accuracy.points, fit.excluded) == (6, [])
-    assert [round(blunder.size) for blunder in fit.blunders] == [5]
+    source, target = load(CASES / "six.csv")
+    for slip in (0, 100):
+        target[1, 0] += slip
+        fit = fit_transformation(source, target, min_degree=2, max_degree=2)
+        assert (fit.model.accuracy.points, fit.excluded) == (6, [])
+    assert [(b.id, round(b.size, -1)) for b in fit.blunders] == [("2", 100)]
 
 
 def test_an_error_within_whole_numbers_is_no_blunder():
