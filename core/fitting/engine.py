@@ -153,11 +153,12 @@ def _correct(
     formula, kind = selection.chosen, selection.options.correction
     posterior, degree = Posterior.of(formula.network, formula.mapping), formula.candidate.degree
     validation_rmse = defined(selection.validated[formula.candidate].val_rmse)
-    plain = Expectation(posterior, formula.mapping, degree, validation_rmse)
+    plain = Expectation(posterior, formula.mapping, degree, validation_rmse, formula.fit_rmse)
     corrected = None if kind == "none" else collocate(posterior, formula, kind, progress)
     if not corrected or (kind == "auto" and (plain.corrected_rmse is None or corrected.folds)):
         return corrected, formula, plain
-    expectation = Expectation(posterior, corrected.in_full, degree, defined(corrected.loo_rmse))
+    errors = defined(corrected.loo_rmse), corrected.fit_rmse
+    expectation = Expectation(posterior, corrected.in_full, degree, *errors)
     return corrected, corrected, expectation
 
 
