@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Callable
 
 from osgeo import gdal
-from qgis.core import QgsCoordinateReferenceSystem
+from qgis.core import QgsCoordinateReferenceSystem, QgsProcessingFeedback
 
 from shiftfit.adapters.crs import frame_of
+from shiftfit.adapters.feedback import Feedback
+from shiftfit.adapters.jobs.package import move_package
 from shiftfit.core import Frames, fit_transformation
+from shiftfit.core.apply.transformer import Transformer
 from shiftfit.export import export_model
 
 from . import sites
@@ -55,7 +59,7 @@ def _package(path: Path, fields: int, layers: list[tuple]) -> Path:
 
 def _packages(folder: Path) -> Iterator[list[object]]:
     model, gcps = folder / "model.json", sites.gcp_options(*sites.control(50))
-    sites.saved_model(model, 50)
+    transformer = Transformer(sites.saved_model(model, 50))
 
     def fresh() -> Path:
         (folder / "out.gpkg").unlink(missing_ok=True)
@@ -71,7 +75,9 @@ def _packages(folder: Path) -> Iterator[list[object]]:
         seconds, peer = race(
             ours, lambda s=source: shell("ogr2ogr", "-order", 3, *gcps, fresh(), s), rounds=2
         )
-        yield [name, seconds, peer / seconds, _peak_megabytes(ours)]
+        feedback = Feedback(QgsProcessingFeedback())
+        peak = _peak_megabytes(partial(move_package, source, fresh(), transformer, feedback))
+        yield [name, seconds, peer / seconds, peak]
 
 
 def _grids(folder: Path) -> Iterator[list[object]]:
@@ -83,7 +89,7 @@ def _grids(folder: Path) -> Iterator[list[object]]:
     model = fit_transformation(spread, spread + shifts, frames=frames, correction="exact").model
     for kind, path in (("ntv2", folder / "grid.gsb"), ("geotiff", folder / "grid.tif")):
         (seconds,) = race(
-            lambda k=kind, p=path: export_model(model, p, k, tolerance=2e-4), rounds=1
+            lambda k=kind, p=path: export_model(model, p, k, tolerance=2e-3), rounds=1
         )
         grid = gdal.Open(str(path))
         yield [path.suffix, grid.RasterXSize * grid.RasterYSize, seconds, path.stat().st_size / 1e6]

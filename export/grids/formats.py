@@ -7,6 +7,7 @@ import math
 from ...core.arrays import Floats
 from ...core.errors import ShiftFitError
 from ...core.progress import stage
+from ...core.units import UNIT_CHOICES, is_foot, metres_in
 from ..job import Exported, Job
 from ..pipeline import in_axis_order
 from ..run_proj import copy_for_proj, inverted, number, pipeline, quoted
@@ -83,8 +84,20 @@ def _unplaced(job: Job) -> ShiftFitError:
 
 
 def _lattice(job: Job, positions: PositionShift | None, heights: HeightShift | None) -> Lattice:
+    if heights:
+        _require_metres_known(heights.job)
     shifts = [shift for shift in (positions, heights) if shift]
     return choose_lattice(shifts, stage(job.progress, 0, 0.2))
+
+
+def _require_metres_known(job: Job) -> None:
+    """A surface without a unit is taken to be in metres, unless its positions are in feet."""
+    frames = job.model.frames
+    if not metres_in(frames.target.unit) and (frames.target.unit or is_foot(frames.source.unit)):
+        raise ShiftFitError(
+            f"A grid holds heights in metres, and the surface's are in {job.unit}. Fit it again "
+            f"with a UNIT of {UNIT_CHOICES}."
+        )
 
 
 def _steps(
@@ -129,6 +142,8 @@ def _verified(
         usage += "It holds source minus target height in metres, which PROJ subtracts. "
     usage += f"In its folder, this pipeline applies it; it {order}: {pipeline(steps)}"
     caveats = [_RECTANGLE]
+    if heights and not heights.job.model.frames.target.unit:
+        caveats.append("The model states no unit for its heights, so they were taken as metres.")
     if job.heights and not heights:
         caveats.append("The grid leaves heights unchanged. Export a GTX grid for them.")
     if job.positions and not positions:

@@ -112,6 +112,23 @@ def test_a_wkt_crs_places_an_unchanged_layer_in_qgis(code, degree, tmp_path):
     assert '"Site ""A""],X["' in text
 
 
+@pytest.mark.parametrize("code", ["EPSG:2393", "EPSG:31467", "EPSG:27393"])
+def test_a_wkt_crs_reaches_other_datums_as_its_base_does(code, tmp_path):
+    offset = {"EPSG:2393": 0, "EPSG:31467": [1e5, -1.2e6], "EPSG:27393": [-3.4e6, -6.5e6]}[code]
+    source = scattered(9)
+    model = fit_transformation(source, source + offset, frames=frames("", code)).model
+    derived = QgsCoordinateReferenceSystem.fromWkt(exported(model, tmp_path, "wkt")[0])
+    world, context = QgsCoordinateReferenceSystem("EPSG:4326"), QgsCoordinateTransformContext()
+    found, expected = (
+        QgsCoordinateTransform(crs, world, context).transform(QgsPointXY(*point))
+        for crs, point in (
+            (derived, POINTS[0]),
+            (QgsCoordinateReferenceSystem(code), POINTS[0] + offset),
+        )
+    )
+    assert found.distance(expected) < 1e-9
+
+
 @pytest.mark.parametrize("name", ["polynomial", "smooth", "exact", "surface"])
 def test_tinshift_follows_any_model_and_refuses_the_outside(name, tmp_path):
     if name == "surface":

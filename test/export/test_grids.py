@@ -11,6 +11,7 @@ from shiftfit.core.accuracy.error_field import ErrorField
 from shiftfit.export import export_model
 from support.commands import call
 from support.exports import cct, probes
+from support.faults import contents, size_limit
 from support.layers import MEMORY, Log, frames, memory_layer, run, save, saved, vertices
 from support.truth import height, load, noise, ripple, scattered
 
@@ -165,6 +166,7 @@ def relabelled(model, *codes):
         (datum_model, {"FORMAT": 8, "OUTPUT": "grid.gtx"}, "cannot carry a transformation.*NTv2"),
         (surface, {}, "cannot carry a surface.*GTX"),
         (surface, {"FORMAT": 8, "OUTPUT": "grid.bin"}, r"Name the file grid\.gtx"),
+        (lambda: surface("mGal"), {"FORMAT": 8, "OUTPUT": "grid.gtx"}, "in mGal.*UNIT of m"),
         (lambda: surface(code=""), {"FORMAT": 7, "OUTPUT": "grid.tif"}, "with SOURCE_CRS set"),
     ],
 )
@@ -173,6 +175,17 @@ def test_a_grid_that_cannot_be_made_names_the_cause(make, parameters, message, t
     with pytest.raises(QgsProcessingException, match=message):
         run("export", MODEL=model, **{**given, "OUTPUT": tmp_path / given["OUTPUT"]})
     assert list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize("kind", FILES)
+@pytest.mark.parametrize("missing", [1, 1000])
+def test_a_full_disk_leaves_the_earlier_grid(kind, missing, tmp_path):
+    model, path = surface() if kind == "gtx" else datum_model(), tmp_path / FILES[kind]
+    export_model(model, path, kind)
+    earlier = path.read_bytes()
+    with size_limit(len(earlier) - missing), pytest.raises(ShiftFitError, match="Cannot write"):
+        export_model(model, path, kind)
+    assert contents(tmp_path) == {path.name: earlier}
 
 
 def test_a_grid_round_a_pole_is_refused(tmp_path):

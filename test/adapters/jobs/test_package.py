@@ -14,6 +14,8 @@ from qgis.core import QgsProcessingException
 from shiftfit.adapters.jobs import rtree
 from shiftfit.adapters.jobs.blobs import Blobs, bounds
 from shiftfit.core import Frame, Frames, fit_transformation
+from support.exports import probes, site, with_heights
+from support.faults import size_limit
 from support.layers import Log, frames, run, saved
 from support.packages import (
     X,
@@ -183,6 +185,30 @@ def test_skipping_breaks_no_foreign_key(model, straddling):
     refused(straddling, model, "'piers'.*Rows of ships refer", OUTSIDE=1)
 
 
+def test_skipping_takes_a_features_links_with_it(model, straddling):
+    execute(
+        straddling,
+        """CREATE TABLE gpkgext_relations (mapping_table_name, base_table_name, base_primary_column,
+             related_table_name, related_primary_column);
+           INSERT INTO gpkgext_relations VALUES ('links', 'poles', 'fid', 'piers', 'fid');
+           CREATE TABLE links (base_id, related_id);
+           INSERT INTO links VALUES (10, 20), (20, 30);""",
+    )
+    moved(straddling, model, OUTSIDE=1)
+    assert query(straddling.with_name("new.gpkg"), "SELECT * FROM links") == [(20, 30)]
+
+
+def test_a_site_moves_heights_where_a_layer_has_them(tmp_path):
+    model = site()
+    points = with_heights(probes(model, 3))
+    wkts = [f"POINT Z({x} {y} {z})" for x, y, z in points.tolist()]
+    old = add_layer(tmp_path / "old.gpkg", "marks", ogr.wkbPoint25D, wkts, "EPSG:4937")
+    moved(add_points(old, "trees", points[:, :2], code="EPSG:4258"), model)
+    for name, axes in (("marks", 3), ("trees", 2)):
+        found = np.vstack([*map(points_of, geometries(tmp_path / "new.gpkg", name).values())])
+        assert found == pytest.approx(model.transform(points[:, :axes]), abs=1e-6)
+
+
 def test_a_surface_shifts_heights_and_their_envelopes(tmp_path):
     line = f"LINESTRING Z({X + 5} {Y + 5} 1,{X + 500} {Y + 9} 2)"
     old = add_layer(tmp_path / "old.gpkg", "pipes", ogr.wkbLineString25D, [line])
@@ -249,6 +275,22 @@ def test_a_cancel_and_an_output_over_the_input_change_nothing(model, tmp_path):
     old = town(tmp_path / "old.gpkg")
     refused(old, model, "Cancelled", Log(cancel_at=50))
     refused(old, model, "INPUT", OUTPUT=old)
+
+
+@pytest.mark.parametrize("spare", [-100_000, -1, 0, 4096, 8192])
+def test_a_full_disk_gives_the_whole_result_or_changes_nothing(spare, model, tmp_path):
+    old, new = town(tmp_path / "old.gpkg"), tmp_path / "new.gpkg"
+    given = {"INPUT": old, "MODEL": saved(model, tmp_path), "OUTPUT": new}
+    before = set(tmp_path.iterdir())
+    try:
+        with size_limit(old.stat().st_size + spare):
+            run("transformpackage", **given)
+    except QgsProcessingException as error:
+        assert "Cannot write" in str(error) and set(tmp_path.iterdir()) == before
+    else:
+        assert_valid(new)
+        assert query(new, "SELECT DISTINCT srs_id FROM gpkg_geometry_columns") == [(3067,)]
+        assert query(new, f"SELECT 1 FROM gpkg_metadata WHERE metadata LIKE '%{model.checksum}%'")
 
 
 @settings(max_examples=15)
