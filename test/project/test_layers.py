@@ -12,7 +12,6 @@ ORDER = [
     *(f"core/{name}" for name in ("estimators", "selection", "blunders", "fitting")),
     *(f"core/{name}" for name in ("apply", "lists", "lists/moving", "report")),
     "export",
-    "export/grids",
     "adapters",
     *(f"adapters/{name}" for name in ("storage", "tables", "control", "vector", "raster")),
     *(f"adapters/{name}" for name in ("layers", "jobs")),
