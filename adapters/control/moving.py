@@ -52,9 +52,9 @@ def move_list(
     crs = None if not frame.wkt or result == frame else result.code or result.wkt
     written = moved.written(decimals, crs, feedback.stage(0.7, 1))
     _log(moved, feedback)
-    if decimals is None and (coarse := moved.coarse_decimals) is not None:
+    if decimals is None and (coarse := moved.coarse_axes):
         feedback.warn(
-            f"The list has {counted(coarse, 'decimal')}, and the new coordinates are rounded "
+            f"The list has few decimals in {listed(coarse)}, and the new numbers are rounded "
             "likewise. Give DECIMALS to keep more."
         )
     return moved, written

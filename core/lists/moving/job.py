@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,15 +25,14 @@ from ..numerals import Marks, is_number
 from ..points import read_coordinates
 from ..splitting import CRS_LINE
 from ..table import Table
+from .decimals import Decimals, as_before, fixed, gives_degrees, is_coarse, of_positions
 from .editing import Edits, edited, with_cells, without_rows
 from .locating import has_changed, input_control, remoteness
-from .notation import Decimals, decimals_in, rewritten
+from .notation import rewritten
 
 _AXES = ("src_x", "src_y", "src_z")
-_MILLIMETRE_DECIMALS, _MILLIMETRE_DECIMALS_OF_DEGREES = 3, 9
-_CENTIMETRE_DECIMALS = 2
-_OTHER_UNIT = 10  # A model without CRSs that scales by more has left degrees behind.
 _POINTS_AT_ONCE = 65_536
+# A number with decimals or five digits, in a line whose separator is not known.
 _COORDINATE = re.compile(
     r"-?[0-9]+(?:\.[0-9]+|(?<=[0-9]{5})(?:,[0-9]{1,4}\b)?)|-?[0-9]+,[0-9]{1,4}\b"
 )
@@ -108,15 +108,10 @@ class MovedList:
         )
 
     @property
-    def coarse_decimals(self) -> int | None:
-        """The decimals that the new positions take from the old, if they lose centimetres."""
-        (before, after), places = _frames(self.transformer), self.layout.places
-        shapes = [
-            shape for word in _AXES[:2] for shape in self.table.column(places[word]).shapes[0]
-        ]
-        most = max(decimals_in(shape, "") for shape in shapes)
-        is_kept = self.transformer.moves_positions and before.geographic == after.geographic
-        return most if is_kept and most < _CENTIMETRE_DECIMALS else None
+    def coarse_axes(self) -> list[str]:
+        """The coordinates whose new numbers have too few decimals to show centimetres."""
+        rules = self._rules(None).items()
+        return ["xyz"[axis] for axis, rule in rules if is_coarse(self._cells[axis], self._marks, rule)]
 
     def _name(self, point: int) -> str:
         line, index = f"line {self.table.line(point)}", self.layout.places.get("id")
@@ -147,77 +142,34 @@ class MovedList:
         sheet = self.table.sheet
         return edited(sheet, [without_rows(sheet, self.table.rows[self.is_kept])])
 
+    @cached_property
+    def _cells(self) -> list[Column]:
+        return [self.table.column(self.layout.places[word]) for word in _AXES[: len(self.old)]]
+
+    @cached_property
+    def _marks(self) -> Marks:
+        return Marks(self._cells, self.table.sheet.separator == ";")
+
+    def _rules(self, decimals: int | None) -> dict[int, Decimals]:
+        """The decimals of each axis that the model changes."""
+        rules = {}
+        if self.transformer.moves_positions:
+            rules[0] = rules[1] = of_positions(self._cells[:2], self._marks, self.transformer)
+        if len(self.old) == 3:
+            rules[2] = as_before(self._cells[2:], self._marks)
+        return rules if decimals is None else dict.fromkeys(rules, fixed(decimals))
+
     def _columns(self, decimals: int | None) -> Iterator[tuple[int, Column]]:
         """The place and the new cells of each column that the model changes."""
-        table, transformer = self.table, self.transformer
-        places = [self.layout.places[word] for word in _AXES[: len(self.old)]]
-        columns = [table.column(index) for index in places]
-        marks = Marks(columns, table.sheet.separator == ";")
-        new, (before, after) = self.new.copy(), _frames(transformer)
-        if self.layout.is_in_pixels and not after.wkt and not (new[1] > 0).any():
-            new[:2] = new[:2] * [[1], [-1]] + first_pixel(table)  # They are pixels still.
-        is_new = has_changed(self.old, self.new, input_control(transformer)) & self.is_kept
-        is_in_degrees = after.geographic or (not after.wkt and _scale(transformer) < _OTHER_UNIT)
-        for axis in range(0 if transformer.moves_positions else 2, len(places)):
-            if decimals is not None:
-                rule, is_new[axis] = _fixed(decimals), np.isfinite(new[axis])
-            elif axis == 2:
-                rule = _as_before(columns[2:], marks, 0, _MILLIMETRE_DECIMALS)
-            else:
-                rule = _of_positions(columns[:2], marks, _scale(transformer), before, after)
-            cells = rewritten(columns[axis], new[axis], is_new[axis], marks, rule, is_in_degrees)
-            yield places[axis], cells
-
-
-def _frames(transformer: Transformer) -> tuple[Frame, Frame]:
-    """The frames of the old positions and of the new."""
-    source, target = transformer.model.frames.source, transformer.model.frames.target
-    if not transformer.moves_positions:
-        return source, source
-    return (target, source) if transformer.backward else (source, target)
-
-
-def _scale(transformer: Transformer) -> float:
-    """The new units in one old unit, roughly."""
-    if not transformer.moves_positions:
-        return 1.0
-    control = transformer.model.control
-    both = np.vstack([control.source, control.target])
-    source, target = lengths(np.nanstd(both, axis=1).reshape(2, 2, 1))[:, 0].tolist()
-    scale = target / source if source and target else 1.0
-    return 1 / scale if transformer.backward else scale
-
-
-def _fixed(decimals: int) -> Decimals:
-    return lambda own, angle: decimals
-
-
-def _of_positions(
-    columns: list[Column], marks: Marks, scale: float, before: Frame, after: Frame
-) -> Decimals:
-    """As before; but a millimetre between degrees and lengths, and more for a larger unit."""
-    enough = _MILLIMETRE_DECIMALS_OF_DEGREES if after.geographic else _MILLIMETRE_DECIMALS
-    if before.geographic != after.geographic:
-        return lambda own, angle: angle.millimetre_decimals if angle else enough
-    return _as_before(columns, marks, max(0, math.floor(0.1 - math.log10(scale))), enough)
-
-
-def _as_before(columns: list[Column], marks: Marks, more: int, enough: int) -> Decimals:
-    """Each cell's own decimals. Trailing zeros that a spreadsheet cut come back, up to `enough`."""
-    counts = [
-        {
-            decimals_in(s, g)
-            for s, g in zip(column.shapes[0], marks.group_marks(column))
-            if is_number(s)
-        }
-        for column in columns
-    ]
-    most = max(map(max, filter(None, counts))) if any(len(own) > 1 for own in counts) else 0
-
-    def decimals(own: int, angle: Angle | None) -> int:
-        return max(own, min(most, angle.millimetre_decimals if angle else enough)) + more
-
-    return decimals
+        is_new = has_changed(self.old, self.new, input_control(self.transformer))
+        # A row of pixels is written with the other sign, even where y happens not to change.
+        if decimals is not None or (self.layout.is_in_pixels and is_new.any()):
+            is_new = np.isfinite(self.new)
+        is_new &= self.is_kept
+        angles = gives_degrees(self.transformer)
+        for axis, rule in self._rules(decimals).items():
+            cells = rewritten(self._cells[axis], self.new[axis], is_new[axis], self._marks, rule, angles)
+            yield self.layout.places[_AXES[axis]], cells
 
 
 def _require_no_stray_point(table: Table, control: Floats) -> None:

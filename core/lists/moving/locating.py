@@ -30,7 +30,8 @@ def locate(table: Table, columns: str | None, transformer: Transformer) -> Layou
     sample = replace(table, rows=table.rows[:SNIFFED], columns={})
     named = from_header(table, SOURCE) if table.header else None
     if named and named.doubt:
-        raise question(table, named.doubt, [as_columns(named), as_columns(named.swapped("src"))])
+        orders = [named] if named.named else [named, named.swapped("src")]
+        raise question(table, named.doubt, list(map(_described, orders)))
     layout = _by_control(sample, named, transformer)
     return _with_height(table, layout) if transformer.shifts_heights else layout
 
@@ -77,7 +78,9 @@ def _by_control(table: Table, named: Layout | None, transformer: Transformer) ->
     if is_clear and not best.doubt:
         return best if best == first and named else replace(best, origin="the model's control")
     rivals = [each for each in readings if each in rivals and not each.doubt]
-    if named and first in rivals and (first.named or first.order == "usual"):
+    # A header is followed unless the control speaks against it; bare letters need less for that.
+    is_usual = first.order == "usual" and (away[first] == 0 or away[best] > 0)
+    if named and first in rivals and (first.named or is_usual):
         return first
     if rivals and all(_stays(readings[each], transformer) for each in rivals):
         return rivals[0]  # Whichever is right, the list stays as it is.

@@ -15,9 +15,6 @@ from ..numerals import Marks, as_angle, is_number, tidy
 
 _MANTISSA_DECIMALS = 10  # They keep a millimetre in any coordinate on Earth.
 
-Decimals = Callable[[int, "Angle | None"], int]
-"""The decimals to write, from those of the old cell and the notation of the new one."""
-
 
 @dataclass(frozen=True)
 class Notation:
@@ -60,7 +57,12 @@ def decimals_in(shape: str, group: str | None) -> int:
 
 
 def rewritten(
-    column: Column, values: Floats, is_new: Mask, marks: Marks, decimals: Decimals, angles: bool
+    column: Column,
+    values: Floats,
+    is_new: Mask,
+    marks: Marks,
+    decimals: Callable[[int, Angle | None], int],
+    angles: bool,
 ) -> Column:
     """A column with new values in some cells. They stay `angles` only if they are in degrees."""
     (shapes, which), groups = column.shapes, marks.group_marks(column)

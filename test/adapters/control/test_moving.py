@@ -33,6 +33,13 @@ def test_a_crs_line_is_checked_and_follows_the_points(model, tmp_path):
         run("transformlist", FILE=new, MODEL=model, OUTPUT=tmp_path / "twice.txt")
 
 
+def test_the_log_warns_where_whole_numbers_stay_whole(model, tmp_path):
+    (tmp_path / "in.csv").write_text("E,N\n-2500,212500\n")
+    log = Log()
+    run("transformlist", log, FILE=tmp_path / "in.csv", MODEL=model, OUTPUT=tmp_path / "out.csv")
+    assert "few decimals in x and y" in log.text
+
+
 def test_points_outside_stop_the_run_or_are_set_apart(model, tmp_path):
     files = {name: tmp_path / f"{name}.txt" for name in ("FILE", "OUTPUT", "SKIPPED")}
     files["FILE"].write_text("A -2500.00 212500.00\nB -1900.00 212500.00\n")

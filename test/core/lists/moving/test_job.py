@@ -89,6 +89,16 @@ def test_the_encoding_stays(codec):
     assert moved(old).written() == new
 
 
+def test_rows_of_pixels_become_the_model_s_y():
+    scan = shift([0.5, -1000], SQUARE * [400, -300])
+    assert move("col,row\n90.0,70.0\n", scan) == "col,row\n90.5,-1070.0\n"
+
+
+def test_millimetres_that_become_metres_gain_three_decimals():
+    model = fit_transformation(SITE * 1000, SITE).model
+    assert move("E,N\n150123,5100456\n", Transformer(model)) == "E,N\n150.123,5100.456\n"
+
+
 def test_decimals_can_be_given():
     assert move("E,N\n150,5100\n", decimals=3) == "E,N\n1050.250,5089.500\n"
 
