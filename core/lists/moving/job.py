@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,17 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from ...apply.transformer import Transformer
-from ...arrays import Floats, Mask, blocks, lengths
-from ...control.frame import Frame
+from ...arrays import Floats, Mask, blocks
 from ...errors import OutsideError, ShiftFitError
 from ...progress import Progress, unwatched
 from ...wording import MOST_NAMED, counted, figure, listed
-from ..angles import Angle
 from ..column import Column
 from ..find_table import COMMENT
 from ..layout import Layout
-from ..layout_from_format import first_pixel
-from ..numerals import Marks, is_number
+from ..numerals import Marks
 from ..points import read_coordinates
 from ..splitting import CRS_LINE
 from ..table import Table
@@ -111,7 +107,9 @@ class MovedList:
     def coarse_axes(self) -> list[str]:
         """The coordinates whose new numbers have too few decimals to show centimetres."""
         rules = self._rules(None).items()
-        return ["xyz"[axis] for axis, rule in rules if is_coarse(self._cells[axis], self._marks, rule)]
+        return [
+            "xyz"[axis] for axis, rule in rules if is_coarse(self._cells[axis], self._marks, rule)
+        ]
 
     def _name(self, point: int) -> str:
         line, index = f"line {self.table.line(point)}", self.layout.places.get("id")
@@ -168,7 +166,9 @@ class MovedList:
         is_new &= self.is_kept
         angles = gives_degrees(self.transformer)
         for axis, rule in self._rules(decimals).items():
-            cells = rewritten(self._cells[axis], self.new[axis], is_new[axis], self._marks, rule, angles)
+            cells = rewritten(
+                self._cells[axis], self.new[axis], is_new[axis], self._marks, rule, angles
+            )
             yield self.layout.places[_AXES[axis]], cells
 
 
