@@ -28,9 +28,10 @@ from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
 from ..core.wording import listed
 from .compat import KNOWS_VERTICAL_CRS
-from .crs import frame_of, frame_of_reference, is_same_crs
+from .crs import frame_of, frame_of_reference, is_same_crs, read_frame
+from .crs_definition import wkt_of
 from .file_location import FileLocation
-from .gdal_calls import captured_messages, require_result
+from .gdal_calls import captured_messages, gdal_errors_as, require_result
 from .lasting_thread import in_lasting_thread
 
 _STATE_HEIGHTS = (".gpkg", ".shp", ".fgb", ".tif", ".tiff", ".vrt")  # And are quick to open.
@@ -202,17 +203,11 @@ class RasterSource:
 
     @classmethod
     def open(cls, location: FileLocation) -> RasterSource:
-        """The snapshot of a raster file. Call it in any thread."""
-
-        def snapshot() -> RasterSource:
-            options = QgsRasterLayer.LayerOptions(False)
-            options.skipCrsValidation = True
-            layer = QgsRasterLayer(str(location.path), location.path.stem, "gdal", options)
-            if not layer.isValid():
-                raise ShiftFitError(f"{location.path} does not open as a raster. Check it.")
-            return cls.of(layer)
-
-        return in_lasting_thread(snapshot)
+        """The snapshot of a raster file. QGIS would decode a scan to open it, and log errors."""
+        with gdal_errors_as(f"{location.path} does not open as a raster"):
+            reference = require_result(gdal.Open(str(location.path))).GetSpatialRef()
+        frame = read_frame(wkt_of(reference) if reference else "", location.path.name)
+        return cls(str(location.path), frame, location.path.stem)
 
     @property
     def location(self) -> FileLocation | None:
@@ -229,12 +224,9 @@ def take(iterator: Iterator[QgsFeature], count: int) -> list[QgsFeature]:
     return batch
 
 
-def require_one_layer(name: str, text: str, layer: Any, is_raster: bool) -> None:
+def require_one_layer(name: str, text: str, is_raster: bool = False) -> None:
     """Refuse a plain path to a file or folder of several layers, of which QGIS takes the first."""
     if "|" in text or not os.path.exists(text):  # noqa: PTH110 (Path raises on a long source)
-        return
-    has_one = layer is not None and (is_raster or layer.dataProvider().subLayerCount() <= 1)
-    if has_one and not (is_raster and layer.subLayers()):
         return
     with suppress(RuntimeError), captured_messages(gdal.CE_Failure):
         dataset = require_result(gdal.OpenEx(text, gdal.OF_RASTER if is_raster else gdal.OF_VECTOR))

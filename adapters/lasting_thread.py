@@ -14,13 +14,14 @@ from functools import cache
 from queue import SimpleQueue
 from typing import Any, Callable, TypeVar
 
+from qgis.core import QgsProcessingContext, QgsProcessingUtils
 from qgis.PyQt.QtCore import QCoreApplication, QThread
 
 _Result = TypeVar("_Result")
 _NAME = "ShiftFit CRSs"
 
 
-def is_lasting_thread() -> bool:
+def _is_lasting() -> bool:
     """Whether this thread lasts as long as QGIS."""
     application = QCoreApplication.instance()
     is_main = application is None or QThread.currentThread() is application.thread()
@@ -29,11 +30,21 @@ def is_lasting_thread() -> bool:
 
 def in_lasting_thread(function: Callable[..., _Result], *arguments: Any) -> _Result:
     """Call a function in a thread that lasts as long as QGIS, and wait for its result."""
-    if is_lasting_thread():
+    if _is_lasting():
         return function(*arguments)
     result: Future[_Result] = Future()
     _calls().put((result, function, arguments))
     return result.result()
+
+
+def build_crs_of(source: object) -> None:
+    """Before a task opens the layer of a source, open it once where its CRS will last."""
+
+    def open_layer() -> None:
+        QgsProcessingUtils.mapLayerFromString(source, QgsProcessingContext())
+
+    if isinstance(source, str) and not _is_lasting():
+        in_lasting_thread(open_layer)
 
 
 @cache

@@ -36,7 +36,7 @@ class _Reloader(QObject):
 
     rewritten = pyqtSignal(object)
 
-    @pyqtSlot(object)
+    @pyqtSlot(object)  # type: ignore[untyped-decorator]
     def reload(self, changed: Changes) -> None:
         for layer, location in _file_layers(QgsProject.instance()):
             path = Path(os.path.realpath(location.path))

@@ -122,6 +122,10 @@ class Algorithm(QgsProcessingAlgorithm):
         }
         return super().checkParameterValues({**parameters, **stand_ins}, context)
 
+    def validateInputCrs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> bool:
+        """The run checks the CRSs itself. QGIS would open every layer, and want them all alike."""
+        return True
+
     def prepareAlgorithm(
         self,
         parameters: dict[str, Any],

@@ -23,7 +23,7 @@ from ...adapters.compat import filter_of, is_null
 from ...adapters.crs import frame_of
 from ...adapters.features import RasterSource, VectorSource, require_one_layer
 from ...adapters.file_location import FileLocation
-from ...adapters.lasting_thread import in_lasting_thread, is_lasting_thread
+from ...adapters.lasting_thread import build_crs_of, in_lasting_thread
 from ...adapters.storage.loaded import unsaved_layers
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
@@ -133,6 +133,9 @@ class Inputs:
         given: Any = self.parameters.get(name)
         if kind == "source" and _is_unloaded_file(given, self.algorithm.READS_ITSELF, context):
             self._plain_files[name] = Path(given)
+        elif kind == "raster" and _is_unloaded_file(given, ("",), context):
+            require_one_layer(name, given, is_raster=True)
+            self._rasters[name] = RasterSource.open(FileLocation(Path(given)))
         elif kind in ("source", "raster"):
             self._take_layer(name, given, context)
         elif kind == "crs":
@@ -163,7 +166,8 @@ class Inputs:
             layer = layer.value(context.expressionContext())[0]
         if isinstance(text := layer, str):
             layer = _layer_named(text, is_raster, context)
-            require_one_layer(name, text, layer, is_raster)
+            if not is_raster and (layer is None or layer.dataProvider().subLayerCount() > 1):
+                require_one_layer(name, text)
         if not isinstance(layer, QgsRasterLayer if is_raster else QgsVectorLayer):
             return
         if not layer.isValid():
@@ -194,19 +198,9 @@ def _layer_named(text: str, is_raster: bool, context: QgsProcessingContext) -> A
     """The layer of an id, a name or a source."""
     hints = QgsProcessingUtils.LayerHint
     hint = hints.Raster if is_raster else hints.Vector
-    layer = QgsProcessingUtils.mapLayerFromString(text, context, False, hint)
-    if layer is None and not is_lasting_thread():  # QGIS 3.22 prepares a model's steps in its task.
-        build_crs_of(text)
+    if QgsProcessingUtils.mapLayerFromString(text, context, False, hint) is None:
+        build_crs_of(text)  # QGIS 3.22 prepares a model's steps in its task.
     return QgsProcessingUtils.mapLayerFromString(text, context, True, hint)
-
-
-def build_crs_of(source: str) -> None:
-    """Open a layer and drop it, so that its CRS lasts when a task opens the layer."""
-
-    def open_layer() -> None:
-        QgsProcessingUtils.mapLayerFromString(source, QgsProcessingContext())
-
-    in_lasting_thread(open_layer)
 
 
 def _narrowing(

@@ -16,7 +16,7 @@ from qgis.core import (
 from ...adapters.features import take
 from ...adapters.feedback import Feedback
 from ...adapters.file_location import FileLocation
-from ...adapters.lasting_thread import in_lasting_thread, is_lasting_thread
+from ...adapters.lasting_thread import build_crs_of, in_lasting_thread
 from ...adapters.layers.loading import Style, present
 from ...adapters.layers.stored_style import store_style
 from ...adapters.storage.containers import STYLES, tables_of
@@ -26,7 +26,7 @@ from ...adapters.storage.location import Staged, require_apart
 from ...adapters.storage.read_back import read_back_layer, read_back_raster
 from ...adapters.storage.staging import Staging, require_no_layer_lost
 from ...core.errors import ShiftFitError
-from .inputs import Inputs, build_crs_of
+from .inputs import Inputs
 from .output_plan import FOLDER, LAYER, RASTER, Plan
 from .parameters import offer_model
 from .protected_inputs import is_model_step
@@ -186,7 +186,7 @@ class Outputs:
         hint = {LAYER: hints.Vector, RASTER: hints.Raster}.get(self._plans[name].kind)
         if hint is None:
             return
-        if name in self._files and is_model_step(self._context) and not is_lasting_thread():
+        if name in self._files and is_model_step(self._context):
             build_crs_of(result)  # The model opens it in its task, for the next step.
         if isinstance(value, QgsProcessingOutputLayerDefinition) and value.destinationProject:
             title = value.destinationName or self._algorithm.parameterDefinition(name).description()
@@ -199,8 +199,7 @@ def _temporary_layer(destination: Destination) -> QgsVectorLayer | None:
     if destination.staged is None:
         return destination.layer
     source = str(destination.staged.path)
-    if not is_lasting_thread():
-        build_crs_of(source)
+    build_crs_of(source)
     options = QgsVectorLayer.LayerOptions()
     options.skipCrsValidation = True
     return QgsVectorLayer(source, destination.name, "ogr", options)

@@ -19,9 +19,12 @@ from qgis.core import (
     QgsProcessingParameterFolderDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
 )
 from qgis.core import QgsProcessingParameterDefinition as Parameter
+
+from ...adapters.lasting_thread import build_crs_of, in_lasting_thread
 
 TABLE = QgsProcessing.SourceType.TypeVector
 POINTS = QgsProcessing.SourceType.TypeVectorPoint
@@ -30,6 +33,25 @@ GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
 MODEL_FILES = "ShiftFit models (*.json)"
 
 _last_fitted: list[str] = []
+
+
+# A Processing model logs the values of each step in its task. That builds the CRS of a code, and
+# opens the layer of a path, before the step itself can do so in a thread that lasts.
+class _CrsParameter(QgsProcessingParameterCrs):
+    def valueAsPythonString(self, value: Any, context: Any) -> str:
+        return str(in_lasting_thread(super().valueAsPythonString, value, context))
+
+
+class _VectorParameter(QgsProcessingParameterFeatureSource):
+    def valueAsPythonString(self, value: Any, context: Any) -> str:
+        build_crs_of(value)
+        return str(super().valueAsPythonString(value, context))
+
+
+class _RasterParameter(QgsProcessingParameterRasterLayer):
+    def valueAsPythonString(self, value: Any, context: Any) -> str:
+        build_crs_of(value)
+        return str(super().valueAsPythonString(value, context))
 
 
 def helped(parameter: Parameter, help_text: str) -> Parameter:
@@ -47,7 +69,12 @@ def advanced(*parameters: Parameter) -> tuple[Parameter, ...]:
 
 def layer(name: str, label: str, help_text: str, kind: Any = TABLE) -> Parameter:
     """A vector layer or table."""
-    return helped(QgsProcessingParameterFeatureSource(name, label, [kind]), help_text)
+    return helped(_VectorParameter(name, label, [kind]), help_text)
+
+
+def raster(name: str, label: str, help_text: str, optional: bool = False) -> Parameter:
+    """A raster layer."""
+    return helped(_RasterParameter(name, label, optional=optional), help_text)
 
 
 def field(
@@ -96,7 +123,7 @@ def text(name: str, label: str, help_text: str) -> Parameter:
 def crs(side: str) -> Parameter:
     """The optional CRS of the source or the target."""
     return helped(
-        QgsProcessingParameterCrs(f"{side.upper()}_CRS", f"{side.title()} CRS", optional=True),
+        _CrsParameter(f"{side.upper()}_CRS", f"{side.title()} CRS", optional=True),
         f"The CRS of the {side} coordinates, where the input does not record it. None is guessed.",
     )
 

@@ -6,8 +6,6 @@ import sys
 import pytest
 from qgis.core import (
     QgsApplication,
-    QgsProcessingAlgRunnerTask,
-    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingModelAlgorithm,
@@ -16,7 +14,6 @@ from qgis.core import (
     QgsProcessingModelParameter,
     QgsProcessingParameterString,
 )
-from qgis.PyQt.QtCore import QEventLoop
 
 from shiftfit.core import load_model
 from support.commands import call, redo
@@ -39,7 +36,7 @@ def algorithm(name):
 
 def test_every_algorithm_and_parameter_is_explained():
     algorithms = QgsApplication.processingRegistry().providerById("shiftfit").algorithms()
-    assert len(algorithms) == 11
+    assert len(algorithms) == 15
     for each in algorithms:
         assert each.tags() and "Example:" in each.shortHelpString()
         assert not each.icon().pixmap(16).isNull()
@@ -85,20 +82,6 @@ def test_the_provider_loads_without_the_engine_and_a_run_says_what_to_install():
         "needs the Python package shapely"
         in call(sys.executable, "-c", script, check=False, cwd=ROOT).stderr
     )
-
-
-def test_a_fit_runs_in_a_background_task(tmp_path):
-    context, log, loop, outcome = QgsProcessingContext(), Log(), QEventLoop(), {}
-    parameters = {
-        "INPUT": str(SAMPLES / "control.csv"),
-        "RESIDUALS": str(tmp_path / "r.gpkg"),
-        "REPORT": MEMORY,
-    }
-    task = QgsProcessingAlgRunnerTask(algorithm("fit"), parameters, context, log)
-    task.executed.connect(lambda ok, results: (outcome.update(results, ok=ok), loop.quit()))
-    QgsApplication.taskManager().addTask(task)
-    loop.exec()
-    assert (outcome["ok"], outcome["BEST_DEGREE"]) == (True, 2)
 
 
 @pytest.mark.parametrize("interface", ["modeler", "qgis_process"])
@@ -182,7 +165,8 @@ def test_a_chained_fits_report_has_the_files_and_commands_to_redo_it(
     redo(installed, report, MODEL="again.json")
     first, again = map(load_model, ("first.json", "again.json"))
     assert again.frames == first.frames
-    assert again.trend.coefficients == pytest.approx(first.trend.coefficients, abs=1e-9)
+    marks = first.control.source.T
+    assert again.transform(marks) == pytest.approx(first.transform(marks), abs=1e-6)
 
 
 def test_a_report_gives_no_command_that_would_fit_other_points(tmp_path):

@@ -8,6 +8,7 @@ from qgis.core import (
     QgsVectorLayerJoinInfo,
 )
 
+from shiftfit.core import fit_transformation
 from support.layers import MEMORY, Log, column, memory_layer, opened, run, save, write_pairs
 from support.truth import control
 
@@ -24,6 +25,10 @@ def layers_in(path):
         for layer in dataset
         if layer.GetName() != "layer_styles"
     }
+
+
+def candidates():
+    return len(fit_transformation(*control()).scores)
 
 
 def precious(path, name):
@@ -47,11 +52,11 @@ def test_several_outputs_share_one_geopackage(table, tmp_path):
         HULL=package,
         SCORES=f"ogr:dbname='{package}' table=\"my scores\"",
     )
-    assert layers_in(package) == {"residuals": 50, "hull": 1, "my scores": 9}
+    assert layers_in(package) == {"residuals": 50, "hull": 1, "my scores": candidates()}
     assert [opened(result[name]).featureCount() for name in ("RESIDUALS", "HULL", "SCORES")] == [
         50,
         1,
-        9,
+        candidates(),
     ]
 
 
@@ -139,7 +144,7 @@ def test_a_loaded_output_arrives_styled(destination, table, tmp_path):
 def test_another_output_of_ours_in_a_geopackage_is_kept(table, tmp_path):
     run("fit", INPUT=table, SCORES=tmp_path / "job.gpkg")
     run("fit", INPUT=table, HULL=tmp_path / "job.gpkg")
-    assert layers_in(tmp_path / "job.gpkg") == {"job": 9, "job_hull": 1}
+    assert layers_in(tmp_path / "job.gpkg") == {"job": candidates(), "job_hull": 1}
 
 
 def test_the_file_behind_a_vrt_is_not_overwritten(table, tmp_path):

@@ -240,3 +240,53 @@ def test_another_files_world_file_is_no_sidecar(table, out):
         (out / name).write_text("old")
     run("fit", INPUT=table, RESIDUALS=out / "r.shp")
     assert {"r.wld", "r.aux.xml"} <= contents(out).keys() and "r.qix" not in contents(out)
+
+
+@pytest.fixture
+def job(tmp_path):
+    """A folder of two layers, one a GeoPackage, and the model that moves them."""
+    folder = tmp_path / "job"
+    (folder / "sub").mkdir(parents=True)
+    save(points(400), folder / "sub" / "a.shp")
+    save(points(5), save(points(400), folder / "b.gpkg", "marks"), "fences")
+    return folder, saved(exact_model(frames=frames()), tmp_path)
+
+
+@pytest.mark.parametrize("whole", ["folder", "package"])
+def test_a_full_disk_never_replaces_part_of_a_job(whole, job, out, tmp_path):
+    (folder, model), name = job, "" if whole == "folder" else "b.gpkg"
+
+    def move(target, model=model):
+        run(f"transform{whole}", INPUT=folder / name, MODEL=model, OUTPUT=target / name)
+
+    move(out, saved(exact_model(1, frames=frames()), out))
+    require_all_or_nothing(move, out, tmp_path)
+    assert layers_in(out / "b.gpkg") == {"marks": 400, "fences": 5}
+
+
+def test_a_new_folder_appears_with_its_report_or_not_at_all(job, out):
+    target = out / "new" / "deep"
+    parameters = {"INPUT": job[0], "MODEL": job[1], "OUTPUT": target, "REPORT": target / "r.html"}
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("transformfolder", Log(100), **parameters)
+    assert not list(out.iterdir())
+    run("transformfolder", **parameters)
+    assert {"r.html", "b.gpkg", "sub/a.shp"} <= contents(target).keys()
+
+
+@pytest.mark.parametrize("target", [".", "sub", "new", ".."])
+def test_an_output_folder_lies_apart_from_the_input(target, job):
+    before = contents(job[0].parent)
+    with pytest.raises(QgsProcessingException, match="overwrit"):
+        run("transformfolder", INPUT=job[0], MODEL=job[1], OUTPUT=job[0] / target)
+    assert contents(job[0].parent) == before
+
+
+@pytest.mark.parametrize("whole", ["folder", "package"])
+def test_a_job_replaces_no_geopackage_that_holds_another_layer(whole, job, out):
+    name = "" if whole == "folder" else "b.gpkg"
+    save(points(1), out / "b.gpkg", "roads")
+    before = contents(out)
+    with pytest.raises(QgsProcessingException, match="lose roads"):
+        run(f"transform{whole}", INPUT=job[0] / name, MODEL=job[1], OUTPUT=out / name)
+    assert contents(out) == before

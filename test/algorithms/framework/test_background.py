@@ -5,7 +5,12 @@ import os
 import shutil
 import sys
 
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+)
 
 from support.commands import call
 from support.layers import run
@@ -30,6 +35,24 @@ def relabelled(model, source, target, folder):
         MODEL=folder / model,
     )
     return model
+
+
+def fixed_model(folder):
+    """A Processing model whose one step has a path and a code as fixed values."""
+    run(
+        "importcontrol",
+        FILE=folder / "control.csv",
+        SOURCE_CRS="EPSG:3386",
+        OUTPUT=folder / "c.shp",
+    )
+    model, step = QgsProcessingModelAlgorithm(), QgsProcessingModelChildAlgorithm("shiftfit:fit")
+    for name, value in {"INPUT": str(folder / "c.shp"), "TARGET_CRS": "EPSG:3881"}.items():
+        step.addParameterSources(
+            name, [QgsProcessingModelChildParameterSource.fromStaticValue(value)]
+        )
+    model.addChildAlgorithm(step)
+    assert model.toFile(str(folder / "fixed.model3"))
+    return "fixed.model3"
 
 
 def jobs(folder):
@@ -111,6 +134,7 @@ def jobs(folder):
             INPUT="parcels.geojson",
             **{outputs["Transformed"]: "chained.shp", outputs["Residuals"]: "residuals.gpkg"},
         ),
+        job(fixed_model(folder), codes=[3386, 3881], layers=["c.shp"]),
         job(
             "matchcontrol",
             ["SOURCE", "TARGET"],
