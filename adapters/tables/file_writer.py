@@ -26,6 +26,7 @@ from .formats import Format
 from .gdal_rows import strictly, write_features
 
 _OUTPUT_ITEM = "SHIFTFIT_OUTPUT"  # Says which output a layer is, so that a rerun replaces it.
+_END_OF_DBF = b"\x1a"
 _TUNING = {"OGR_SQLITE_PRAGMA": "page_size=16384"}  # A sixth faster to write.
 # A shapefile says this also where it drops only zeros. `formats` refuses what it cannot hold.
 _HARMLESS = "with respect to field width"
@@ -120,6 +121,9 @@ class FileWriter:
             require_ok(self._close())
             if driver == "GPKG":
                 companions.add_documents(path, name)
+        if driver == SHAPEFILE:
+            with path.with_suffix(".dbf").open("ab") as table:
+                table.write(_END_OF_DBF)
 
     def _abandon(self) -> None:
         """Close a file that has failed. The first error is the one to tell."""
@@ -149,7 +153,8 @@ class FileWriter:
             options += [f"FID={schema.key if self._first else ids}"]
             options += [f"GEOMETRY_NAME={schema.geometry_name or geometry}"]
         if form.driver == SHAPEFILE:
-            options.append("ENCODING=UTF-8" if schema.is_decoded else "ENCODING=")
+            # GDAL would write the end mark again after every row, which takes a third of the time.
+            options += ["DBF_EOF_CHAR=NO", "ENCODING=UTF-8" if schema.is_decoded else "ENCODING="]
         if form.driver == "CSV" and schema.needs_wkt:
             options.append("GEOMETRY=AS_WKT")
         return options

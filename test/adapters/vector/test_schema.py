@@ -201,6 +201,7 @@ def test_a_declared_precision_rounds_nothing(model, tmp_path):
     layer = memory_layer("Point?crs=EPSG:2393&field=v:double(10,2)", [(POINT, 123456789.0625)])
     result = run("transformvector", INPUT=layer, MODEL=model, OUTPUT=tmp_path / "out.shp")
     assert column(result["OUTPUT"], "v") == [123456789.0625]
+    assert (tmp_path / "out.dbf").read_bytes().endswith(b"0\x1a")
 
 
 @pytest.mark.parametrize("name", ["out.gpkg", MEMORY])
