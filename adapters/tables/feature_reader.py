@@ -11,29 +11,18 @@ from typing import Any, Callable
 
 import numpy as np
 from osgeo import ogr
-from qgis.core import (
-    QgsFeature,
-)
+from qgis.core import QgsFeature, QgsField
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QUrl, QUrlQuery
 
 from ...core.apply.wkb import Geometries
 from ..compat import is_null
 from ..features import VectorSource, take
 from . import shapes
-from .batch import (
-    BY_FEATURE,
-    Batch,
-    Column,
-    Schema,
-    Values,
-    sized_batches,
-    text_of,
-    types_in,
-)
+from .batch import BY_FEATURE, Batch, Column, Schema, Values, sized_batches, text_of, types_in
 from .fields import NUMBERS, TIMES, Field
 from .file_reader import FileReader
 from .file_schema import NATIVE
-from .gdal_rows import value_of
+from .gdal_rows import GdalColumn
 
 _PLAIN = {type(None), bool, int, float, str}
 _OWN_PROPERTIES = "shiftfit"  # How the names of those that stand for metadata items begin.
@@ -117,23 +106,18 @@ class FeatureReader:
         items = {k: v for k, v in properties if k.lower().startswith(_OWN_PROPERTIES)}
         stored = file.schema if file else Schema([], metadata=items)
         known = {field.name: field for field in stored.fields}
-        fields = [
-            replace(known[each.name()], shown=each)
-            if each.name() in known
-            else Field.from_qgis(each)
-            for each in source.fields
-        ]
-        exact = [f.name for f in stored.fields if f.is_json or f.type == ogr.OFTDateTime]
-        self._reread = (
-            set(exact) & set(source.fields.names()) if file and file.finds_by_id else set()
-        )
+        fields = [_field(shown, known.get(shown.name())) for shown in source.fields]
+        self._reread: list[str] = []
+        if file and file.finds_by_id:
+            inexact = (f.name for f in fields if f.is_json or f.type == ogr.OFTDateTime)
+            self._reread = [name for name in inexact if name in known]
         # A key that has been edited may repeat, so it goes on as a plain field.
         is_keyed = source.fields.names()[:1] == [stored.key] and all(
             name != stored.key for _, name in source.edited
         )
         self.schema = replace(
             stored,
-            fields=[replace(f, shown=None) if f.is_json and f.name in known else f for f in fields],
+            fields=fields,
             shape=shapes.from_qgis(source.geometry_type),
             frame=source.frame,
             has_ids=stored.has_ids and (is_keyed or stored.key is None),
@@ -145,9 +129,9 @@ class FeatureReader:
 
     def types(self, check_cancel: Callable[[], None]) -> set[int]:
         """The geometry types. Where a file declares none, QGIS guesses from its first rows."""
-        if self._file is None or self._file.declares_types:
-            return {self.schema.shape}
-        return types_in(self, check_cancel)
+        shape = self.schema.shape
+        is_declared = self._file.declares_types if self._file else shape % 1000 != shapes.MIXED
+        return {shape} if is_declared else types_in(self, check_cancel)
 
     @contextmanager
     def batches(self) -> Iterator[Iterator[Batch]]:
@@ -178,10 +162,12 @@ class FeatureReader:
 
     def _as_saved(self, name: str, shown: Column, ids: list[int], saved: list[Any]) -> Column:
         """A field's values from the file, but for those that are not saved yet."""
-        values = shown.values() if ids else []
-        for row, (number, feature) in enumerate(zip(ids, saved)):
-            if feature is not None and (number, name) not in self._source.edited:
-                values[row] = value_of(feature, feature.GetFieldIndex(name))
+        values, edited = shown.values() if ids else [], self._source.edited
+        rows = [i for i, f in enumerate(saved) if f is not None and (ids[i], name) not in edited]
+        if rows:
+            column = GdalColumn([saved[row] for row in rows], saved[rows[0]].GetFieldIndex(name))
+            for row, value in zip(rows, column.values()):
+                values[row] = value
         return Values(values)
 
     def _new_ids(self) -> dict[int, int]:
@@ -193,6 +179,10 @@ class FeatureReader:
         with self._file.batches() as batches:
             last = max((int(batch.ids.max()) for batch in batches), default=0)
         return dict(zip(unsaved, count(last + 1)))
+
+
+def _field(shown: QgsField, stored: Field | None) -> Field:
+    return Field.from_qgis(shown) if stored is None else stored.shown_as(shown)
 
 
 def _position_fields(source: VectorSource) -> list[str]:

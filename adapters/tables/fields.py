@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from osgeo import ogr
 from qgis.core import QgsField, QgsFieldConstraints
@@ -109,6 +109,10 @@ class Field:
     def is_json(self) -> bool:
         """Whether the values are JSON text."""
         return bool(self.subtype == ogr.OFSTJSON)
+
+    def shown_as(self, shown: QgsField) -> Field:
+        """A file's field, with what QGIS makes of it. JSON stays text, which QGIS would parse."""
+        return self if self.is_json else replace(self, shown=shown)
 
     def to_gdal(self) -> ogr.FieldDefn:
         """The field to create in a file."""

@@ -36,7 +36,9 @@ def read_schema(path: Path, dataset: gdal.Dataset, layer: ogr.Layer, frame: Fram
     """A layer's schema. Its domains last as long as the dataset is open."""
     driver, layout = dataset.GetDriver().ShortName, layer.GetLayerDefn()
     fields = [_read_field(definition, driver) for definition in layer.schema]
-    key = layer.GetFIDColumn() if layout.GetFieldIndex(layer.GetFIDColumn()) < 0 else ""
+    # GDAL numbers GeoJSON's features by a property 'id', which keeps those numbers by itself.
+    is_by_property = layout.GetFieldIndex(layer.GetFIDColumn()) >= 0
+    key = "" if is_by_property else layer.GetFIDColumn()
     shape = shapes.from_gdal(layer.GetGeomType())
     if driver == SHAPEFILE and shapes.family(shape) != "point":
         shape = shapes.multi(shape)  # Any of its lines or polygons may have several parts.
@@ -49,7 +51,7 @@ def read_schema(path: Path, dataset: gdal.Dataset, layer: ogr.Layer, frame: Fram
         [Field(key, ogr.OFTInteger64), *fields] if key else fields,
         shape,
         frame,
-        has_ids=driver in _WITH_IDS and not is_view(dataset, layer),
+        has_ids=driver in _WITH_IDS and not is_by_property and not is_view(dataset, layer),
         key=key or None,
         geometry_name=layer.GetGeometryColumn() if driver in _DATABASES else "",
         other_geometries=geometries[1:],

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from typing import Any, Callable
 
 from osgeo import gdal, ogr
 
@@ -16,6 +16,12 @@ from .batch import Column, kept_of
 from .fields import TIMES
 
 _UTC, _MINUTES_A_STEP = 100, 15  # GDAL counts a time zone in quarter hours from 100.
+_GETTERS: dict[int, Callable[[ogr.Feature, int], Any]] = {
+    ogr.OFTInteger: ogr.Feature.GetFieldAsInteger64,
+    ogr.OFTInteger64: ogr.Feature.GetFieldAsInteger64,
+    ogr.OFTReal: ogr.Feature.GetFieldAsDouble,
+    ogr.OFTString: ogr.Feature.GetFieldAsString,
+}
 _SETTERS = {
     ogr.OFTInteger: ogr.Feature.SetFieldInteger64,
     ogr.OFTInteger64: ogr.Feature.SetFieldInteger64,
@@ -49,20 +55,24 @@ class GdalColumn(Column):
     index: int
 
     def values(self) -> list[Any]:
-        return [value_of(feature, self.index) for feature in self.features]
+        if not self.features:
+            return []
+        index, is_set = self.index, ogr.Feature.IsFieldSetAndNotNull
+        field = self.features[0].GetFieldDefnRef(index)
+        get = _GETTERS.get(field.GetType()) if field.GetSubType() != ogr.OFSTBoolean else None
+        if get is None:
+            return [_value(each, index) if is_set(each, index) else None for each in self.features]
+        # NULL reads as 0 or as empty, so only those values need a second call.
+        values = [v if (v := get(f, index)) or is_set(f, index) else None for f in self.features]
+        return [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values]
 
 
-def value_of(feature: ogr.Feature, index: int) -> Any:
-    """A value as `Column.values` gives it."""
-    if not feature.IsFieldSetAndNotNull(index):
-        return None
+def _value(feature: ogr.Feature, index: int) -> Any:
     kind = feature.GetFieldType(index)
-    if kind == ogr.OFTBinary:
-        return bytes(feature.GetFieldAsBinary(index))
     if kind in TIMES:
         return _iso_time(kind, *feature.GetFieldAsDateTime(index))
-    value = feature.GetField(index)
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
+    is_binary = kind == ogr.OFTBinary
+    return bytes(feature.GetFieldAsBinary(index)) if is_binary else feature.GetField(index)
 
 
 def _iso_time(kind: int, *parts: Any) -> str:

@@ -16,6 +16,7 @@ from ..feedback import Feedback
 from ..storage.destination import Destination
 from .batch import Batch, Reader, Schema, Writer
 from .feature_reader import FeatureReader
+from .fields import Field
 from .file_reader import FileReader
 from .file_schema import SHAPEFILE
 from .file_writer import FileWriter
@@ -31,10 +32,7 @@ def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
         return FeatureReader(source, file)
     if file.schema.names != source.fields.names():
         return FeatureReader(source, file)
-    fields = [
-        field if field.is_json else replace(field, shown=shown)
-        for field, shown in zip(file.schema.fields, source.fields)
-    ]
+    fields = list(map(Field.shown_as, file.schema.fields, source.fields))
     file.name, file.count = source.name, source.count
     file.schema = replace(file.schema, fields=fields)
     return file

@@ -23,13 +23,7 @@ from ...core.arrays import Mask
 from ...core.errors import ShiftFitError
 from ..storage.destination import Destination
 from . import shapes
-from .batch import (
-    Batch,
-    Column,
-    Schema,
-    kept_of,
-    text_of,
-)
+from .batch import Batch, Column, Schema, kept_of, text_of
 from .feature_reader import QgisColumn
 from .fields import LISTS, Field
 

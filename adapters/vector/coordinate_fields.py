@@ -13,7 +13,7 @@ from osgeo import ogr
 from ...core.apply.geometries import apply_to_known, coordinate_fields, positions
 from ...core.apply.transformer import Transformer
 from ...core.apply.wkb import Geometries
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Indices
 from ...core.errors import ShiftFitError
 from ...core.wording import listed
 from ..tables.batch import Batch, Column, Reader, Schema, Values
@@ -42,7 +42,7 @@ class CoordinateFields:
         schema = source.schema
         if bool(x) != bool(y) or (x and x == y):
             raise ShiftFitError("Give both X_FIELD and Y_FIELD, as two fields, or neither.")
-        named = [_place(source, *each) for each in ((x, "X_FIELD"), (y, "Y_FIELD")) if each[0]]
+        named = [_place(source, x, "X_FIELD"), _place(source, y, "Y_FIELD")] if x and y else []
         built_from = [schema.names.index(name) for name in schema.position_fields]
         wkt = None
         if schema.driver in ("CSV", "OGR_VRT"):
@@ -59,18 +59,8 @@ class CoordinateFields:
 
     def widened(self) -> list[Field]:
         """The layer's fields, with room for the new values."""
-        fields = list(self.schema.fields)
-        for place in self._places:
-            kind = ogr.OFTReal if fields[place].type in NUMBERS else ogr.OFTString
-            wide = {
-                "subtype": ogr.OFSTNone,
-                "width": 0,
-                "precision": 0,
-                "domain": "",
-                "shown": None,
-            }
-            fields[place] = replace(fields[place], type=kind, **wide)  # type: ignore[arg-type]
-        return fields
+        fields = enumerate(self.schema.fields)
+        return [_widened(field) if place in self._places else field for place, field in fields]
 
     def updated(
         self, batch: Batch, moved: Geometries, reach: Floats, transformer: Transformer
@@ -83,14 +73,9 @@ class CoordinateFields:
             values, reach = self._moved_values(batch, moved, reach, transformer)
             new.update(zip(self.named, values))
         for place, numbers in new.items():
-            is_text = self.schema.fields[place].type not in NUMBERS
-            columns[place] = _written_like(columns[place], numbers) if is_text else Values(numbers)
+            columns[place] = _replaced(self.schema.fields[place], columns[place], numbers)
         if self.wkt is not None:
-            shapes = [ogr.CreateGeometryFromWkb(each) if each else None for each in moved.split()]
-            pairs = zip(shapes, columns[self.wkt].values())
-            columns[self.wkt] = Values(
-                [old if s is None else s.ExportToIsoWkt() for s, old in pairs]
-            )
+            columns[self.wkt] = Values(list(map(_wkt, moved.split(), columns[self.wkt].values())))
         return columns, reach
 
     def stale(self, batch: Batch) -> list[str] | None:
@@ -137,7 +122,7 @@ class CoordinateFields:
         return np.where(is_own, positions(moved)[:2], values), np.maximum(reach, distance)
 
 
-def _place(source: Reader, name: Any, parameter: str) -> int:
+def _place(source: Reader, name: str, parameter: str) -> int:
     names = source.schema.names
     found = [i for i, own in enumerate(names) if own == name]
     found = found or [i for i, own in enumerate(names) if own.lower() == name.lower()]
@@ -164,7 +149,7 @@ def _equal_to_points(schema: Schema, batch: Batch) -> list[int]:
     return found if len(found) > 1 else []
 
 
-def _numbers(field: Field, column: Column, rows: Any) -> Floats:
+def _numbers(field: Field, column: Column, rows: Indices) -> Floats:
     """Some rows of a column as numbers; NaN for anything else."""
     if field.type in NUMBERS:
         return column.numbers()[rows]
@@ -179,11 +164,24 @@ def _number(text: Any) -> float:
         return math.nan
 
 
-def _written_like(texts: Column, numbers: Floats) -> Column:
-    """Numbers in place of texts, with the same decimal mark. A text without a number stays."""
+def _widened(field: Field) -> Field:
+    kind = ogr.OFTReal if field.type in NUMBERS else ogr.OFTString
+    return replace(
+        field, type=kind, subtype=ogr.OFSTNone, width=0, precision=0, domain="", shown=None
+    )
+
+
+def _replaced(field: Field, column: Column, numbers: Floats) -> Column:
+    """A column with new numbers, where there are any. Text keeps its decimal mark."""
+    if field.type in NUMBERS:
+        return Values(np.where(np.isnan(numbers), column.numbers(), numbers))
     return Values(
         [
             old if math.isnan(new) else repr(new).replace(".", "," if "," in (old or "") else ".")
-            for old, new in zip(texts.values(), numbers.tolist())
+            for old, new in zip(column.values(), numbers.tolist())
         ]
     )
+
+
+def _wkt(shape: bytes, old: str | None) -> str | None:
+    return str(ogr.CreateGeometryFromWkb(shape).ExportToIsoWkt()) if shape else old

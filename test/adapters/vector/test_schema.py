@@ -243,3 +243,18 @@ def test_a_query_keeps_the_values_of_its_own_rows(package, move):
     query = "SELECT geom, no, t, j FROM j0 WHERE fid > 1 ORDER BY fid DESC"
     found = rows(move(f"{package}|subset={query}"), "SELECT no, j FROM out")
     assert [(no, json.loads(j)) for no, j in found] == [("3", []), ("2", {}), ("1", [1, 2])]
+
+
+@pytest.mark.parametrize("as_property", [True, False])
+def test_geojson_ids_that_repeat_lose_no_feature(as_property, move, tmp_path):
+    given = json.loads((CASES / "house.geojson").read_text())
+    point = {"type": "Feature", "geometry": given["features"][0]["geometry"]}
+    given["features"] = [
+        {**point, "properties": {"n": n, "id": number}}
+        if as_property
+        else {**point, "id": number, "properties": {"n": n}}
+        for n, number in enumerate([7, 7, 0, -1, 0])
+    ]
+    (tmp_path / "in.geojson").write_text(json.dumps(given))
+    found = column(move(tmp_path / "in.geojson"), "n")
+    assert (found if as_property else sorted(found)) == [0, 1, 2, 3, 4]
