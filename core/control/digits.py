@@ -8,6 +8,7 @@ from ..arrays import Floats, last_decimal, lengths, upper_median
 from .frame import Frame, Frames
 
 _SAMPLE = 1000
+_TINY = 1e-4  # Smaller values may have digits past the ninth decimal that matter.
 _PLANE = 6e-4
 """In metres. Longitude and latitude count as no finer, since any two conformal projections of a
 site of 5 km differ by about as much, and the choice of ours is arbitrary."""
@@ -22,7 +23,9 @@ def last_digit(source: Floats, target: Floats, frames: Frames) -> float:
     if not target.size:
         return 0.0
     if len(target) == 1:
-        return _written(target[:, :_SAMPLE])
+        # A difference of two written heights is a hair off its own last digit.
+        values = target[:, :_SAMPLE]
+        return _written(values.round(9) if np.abs(values).max() > _TINY else values)
     source_digit, source_spread = _side(source[:, :_SAMPLE], frames.source)
     target_digit, target_spread = _side(target[:, :_SAMPLE], frames.target)
     scale = target_spread / source_spread if source_spread else 1.0

@@ -129,6 +129,9 @@ def test_surfaces_and_curves_are_screened_too():
 
 def test_a_step_in_the_last_written_decimal_is_no_blunder():
     assert fit_surface(scattered(40), 0.032 + 0.001 * (np.arange(40) == 9)).excluded == []
+    levelled = noise(40, 100).round(3)
+    ellipsoidal = (levelled + 18.5 + 0.001 * (np.arange(40) == 9)).round(3)
+    assert fit_surface(scattered(40), ellipsoidal - levelled).excluded == []
 
 
 @pytest.mark.parametrize("shape", [np.sqrt, np.exp, np.log1p, lambda x: 1 / (x + 0.3)])
