@@ -163,7 +163,8 @@ class RasterJob:
         for done, window in enumerate(windows):
             self.feedback.progress(done / len(windows))
             pixels, valid = self.raster.read(window, data_type)
-            kept = shift.apply(pixels, valid, window.grid.centres()[:, valid.ravel()])
+            places = window.grid.centres().compress(valid.ravel(), axis=1)
+            kept = shift.apply(pixels, valid, places)
             output.write(window, pixels, kept)
             had_values, has_values = had_values or valid.any(), has_values or kept.any()
         if had_values and not has_values:

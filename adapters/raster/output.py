@@ -177,7 +177,7 @@ class Output:
     nodata: float | None
 
     def write(self, window: Window, pixels: Pixels, valid: Mask) -> None:
-        """Write pixels of the output's type, and mark those that are not valid as empty."""
+        """Write pixels of the output's type, and flag those that are not valid as empty."""
         if not valid.all():
             np.copyto(pixels, self.nodata or 0, "unsafe", ~valid)
         require_ok(self.dataset.WriteRaster(*window.box, pixels.data.cast("B")))

@@ -1,4 +1,4 @@
-"""An open input raster: its grid, its bands, and how it marks empty pixels."""
+"""An open input raster: its grid, its bands, and how it flags empty pixels."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ class Raster:
 
     @cached_property
     def has_own_mask(self) -> bool:
-        """Whether a mask, rather than alpha or nodata, marks empty pixels."""
+        """Whether a mask, rather than alpha or nodata, flags empty pixels."""
         flags = self.bands[0].GetMaskFlags()
         return not self.has_alpha and flags not in (gdal.GMF_ALL_VALID, gdal.GMF_NODATA)
 
@@ -113,7 +113,7 @@ class Raster:
 
     @cached_property
     def own_nodata(self) -> float | None:
-        """The nodata value. One that the type cannot hold marks nothing."""
+        """The nodata value. One that the type cannot hold flags nothing."""
         return self.bands[0].GetNoDataValue() if self.has_holes else None
 
     def nodata(self, data_type: int) -> float | None:

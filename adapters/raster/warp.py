@@ -1,4 +1,4 @@
-"""Resampling a raster through GDAL, window by window, on all processors.
+"""Resampling a raster, window by window, on all processors.
 
 One thread reads the input from top to bottom, so that a JPEG or PNG is decoded once. It hands each
 window its own piece, and the other threads resample the pieces.
@@ -149,7 +149,7 @@ class Resampler:
         return np.zeros((self._band_count, *valid.shape), kind)
 
     def _dataset(self, pixels: Pixels) -> gdal.Dataset:
-        """A dataset on an array's own memory, which marks empty pixels as the input does."""
+        """A dataset on an array's own memory, which flags empty pixels as the input does."""
         dataset = require_result(gdal_array.OpenArray(pixels))
         bands, raster = bands_of(dataset), self.raster
         if raster.has_alpha or raster.has_own_mask:

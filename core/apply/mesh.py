@@ -1,4 +1,4 @@
-"""A regular mesh over a window of a warp's output, between whose nodes GDAL interpolates."""
+"""A regular mesh over a window of a warp's output, with the input pixel at each node."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import Any, Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Mask, blocks
+from ..arrays import Floats, Indices, Mask, blocks
 
 
 @dataclass(frozen=True)
 class Mesh:
     """The input pixel, (2, rows, columns), of the output pixels at `offset` + i `step`.
 
-    `exact` marks the nodes in and next to the valid area. The others only continue those smoothly.
+    `exact` flags the nodes in and next to the valid area. The others only continue those smoothly.
     """
 
     nodes: Floats
@@ -39,8 +39,7 @@ class Mesh:
 
     def at(self, pixels: Floats) -> Floats:
         """The input pixels of (2, n) output pixels. It interpolates as GDAL does."""
-        cells = (pixels - self.offset) / self.step
-        (x, y), (u, v) = cells.astype(np.intp), cells % 1
+        (x, y), (u, v) = self._cells(pixels, np.float64)
         upper, lower = (
             self.nodes[:, r, x] * (1 - u) + self.nodes[:, r, x + 1] * u for r in (y, y + 1)
         )
@@ -50,20 +49,17 @@ class Mesh:
         self, shape: tuple[int, ...], height: int, shift: float = 0.0
     ) -> Iterator[NDArray[np.float32]]:
         """The same for all pixels of a window, plus `shift`: (2, `height`, columns) at a time."""
-        (y, v), (x, u) = (
-            np.divmod((np.arange(n) + 0.5 - self.offset) / self.step, 1) for n in shape
-        )
-        y, x, v, u = (
-            y.astype(np.intp),
-            x.astype(np.intp),
-            v.astype(np.float32),
-            u.astype(np.float32),
-        )
+        (y, v), (x, u) = (self._cells(np.arange(count) + 0.5, np.float32) for count in shape)
         nodes = (self.nodes + shift).astype(np.float32)
         lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
         slopes = np.diff(lines, axis=1)
         for rows in blocks(shape[0], height):
             yield lines.take(y[rows], axis=1) + slopes.take(y[rows], axis=1) * v[rows, None]
+
+    def _cells(self, pixels: Floats, precision: type) -> tuple[Indices, NDArray[Any]]:
+        """The node before each pixel, and the share of the way to the next."""
+        nodes, shares = np.divmod((pixels - self.offset) / self.step, 1)
+        return nodes.astype(np.intp), shares.astype(precision)
 
     def bounds(self) -> Floats:
         """The least and the greatest input pixel of the exact nodes, as two columns."""

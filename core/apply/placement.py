@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..control.frame import Frame
-from ..errors import ShiftFitError
+from ..errors import OutsideError, ShiftFitError
 from ..geometry.pixel_grid import PixelGrid
 from .footprint import signed_area
 from .transformer import Transformer
@@ -49,17 +49,18 @@ def check_scan(transformer: Transformer, grid: PixelGrid) -> str | None:
 
 
 def require_near(transformer: Transformer, grid: PixelGrid, distance: float) -> None:
-    """Refuse a georeferenced raster that lies `distance` past the hull, if that is implausible."""
+    """Refuse a raster that lies `distance` past the hull, if that is far and no CRS explains it."""
     control, frame = _control(transformer)
     pixels = PixelGrid((0, 1, 0, 0, 0, -1), grid.width, grid.height)
-    if not frame.wkt and distance > transformer.model.hull.size:
+    is_far = distance > transformer.model.hull.size and not _is_on_image(control, grid)
+    if is_far and not frame.wkt:
         cause = "Check that the model was made for this raster, or widen BUFFER."
         if _is_on_image(control, pixels):
             cause = (
                 "The control seems to be in the image's pixels, and the image has a georeference "
                 "already. Use a copy without one, or without its world file."
             )
-        raise ShiftFitError(f"The raster lies far from the control. {cause}")
+        raise OutsideError(f"The raster lies far from the control. {cause}")
 
 
 def _control(transformer: Transformer) -> tuple[Floats, Frame]:
