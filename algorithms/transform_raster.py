@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
+from qgis.core import QgsProcessingOutputNumber
 
 from .framework import parameters as p
 from .framework.apply_parameters import model_parameters, read_transformer
@@ -35,8 +35,9 @@ class TransformRaster(Algorithm):
     EXAMPLE = "INPUT=scan.png MODEL=scan.json RESAMPLING=1 OUTPUT=map.tif"
 
     def definitions(self) -> Iterator[Definition]:
-        layer = QgsProcessingParameterRasterLayer("INPUT", "Raster")
-        yield p.helped(layer, "In the model's source frame, or a scan without georeference.")
+        yield p.raster(
+            "INPUT", "Raster", "In the model's source frame, or a scan without georeference."
+        )
         yield from model_parameters(
             "auto", "skip gives nodata. auto is fallback for a scan, and skip for other rasters."
         )

@@ -154,20 +154,20 @@ class RasterJob:
                 self.feedback.progress(done / len(resampler.windows))
                 if self.shift and mesh:
                     valid = valid & self.raster.holds_values(pixels)
-                    sources = mesh.at(np.array(np.nonzero(valid))[::-1] + 0.5)
+                    sources = mesh.at(np.array(np.nonzero(valid), float)[::-1] + 0.5)
                     valid = self.shift.apply(pixels, valid, warp.footprint.grid.to_ground(sources))
                 output.write(window, pixels, valid)
 
     def _write_shifted(self, shift: HeightShift, output: Output, data_type: int) -> None:
-        windows, had_values, has_values = self.raster.grid.windows(2 * TILE, 2 * TILE), False, False
+        windows, read, written = self.raster.grid.windows(2 * TILE, 2 * TILE), 0, 0
         for done, window in enumerate(windows):
             self.feedback.progress(done / len(windows))
             pixels, valid = self.raster.read(window, data_type)
             places = window.grid.centres().compress(valid.ravel(), axis=1)
             kept = shift.apply(pixels, valid, places)
             output.write(window, pixels, kept)
-            had_values, has_values = had_values or valid.any(), has_values or kept.any()
-        if had_values and not has_values:
+            read, written = read + int(valid.sum()), written + int(kept.sum())
+        if read and not written:
             raise no_overlap()
 
 

@@ -89,7 +89,8 @@ class Footprint:
     def _clearance(self, points: Floats) -> Floats:
         """A linear function of the input's places, which is negative too near the horizon."""
         model, inverse = self.transformer.model, self.transformer.inverse
-        horizon = (model.fallback.exact_inverse if inverse else model.mapping).horizon
+        mapping = model.fallback.exact_inverse if inverse else model.mapping
+        horizon = mapping.horizon if mapping else None
         if not horizon:
             return np.ones(points.shape[1])
         control = model.formula(model.hull.vertices) if inverse else model.hull.vertices

@@ -49,7 +49,7 @@ class Mesh:
         self, shape: tuple[int, ...], height: int, shift: float = 0.0
     ) -> Iterator[NDArray[np.float32]]:
         """The same for all pixels of a window, plus `shift`: (2, `height`, columns) at a time."""
-        (y, v), (x, u) = (self._cells(np.arange(count) + 0.5, np.float32) for count in shape)
+        (y, v), (x, u) = (self._cells(np.arange(0.5, n, dtype=float), np.float32) for n in shape)
         nodes = (self.nodes + shift).astype(np.float32)
         lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
         slopes = np.diff(lines, axis=1)
@@ -78,7 +78,7 @@ class Mesh:
 
     def pixels_of(self, chosen: Mask) -> Floats:
         """The output pixels of some nodes, (2, n)."""
-        return self.offset + self.step * np.array(np.nonzero(chosen))[::-1]
+        return self.offset + self.step * np.array(np.nonzero(chosen), float)[::-1]
 
 
 def _with_midpoints(values: NDArray[Any], between: Callable[[Any, Any], Any]) -> NDArray[Any]:
