@@ -19,10 +19,8 @@ from ..models.model import Model
 from ..options import require_number
 from ..wording import Finding, figure
 from .residuals import PointStatistics
-
-NSSDA_POINTS, ASPRS_POINTS = 20, 30
-_NSSDA_RATIO = 0.6  # Of the axes' RMSEs, below which the standard's formula does not hold.
-_NSSDA_FACTORS = {1: 1.96, 2: 2.4477}  # From an axis's RMSE to the 95% bound, by values.
+from .standards import NSSDA_POINTS as NSSDA_POINTS
+from .standards import accuracy_statements
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +189,7 @@ def check_rows(
         worst_id=control.id(rows[used[sizes.argmax()]]),
         worst=float(sizes.max()),
         tolerance=tolerance,
-        statements=_statements(model, axis_rmse, marks if independent else 0, survey_rmse),
+        statements=accuracy_statements(model, axis_rmse, marks if independent else 0, survey_rmse),
         findings=tuple(findings),
     )
 
@@ -218,36 +216,3 @@ def _is_own_control(model: Model, source: Floats) -> Mask:
     # Two close points may fall in different cells of one grid, but not of all four.
     shifts = ((0, 0), (0, 0.5), (0.5, 0), (0.5, 0.5))
     return np.any([np.isin(keys(source, shift), keys(own, shift)) for shift in shifts], axis=0)
-
-
-def _statements(
-    model: Model, axis_rmse: list[float], count: int, survey_rmse: float
-) -> tuple[str, ...]:
-    """The NSSDA and ASPRS statements, or why one cannot be made."""
-    if model.kind == "curve":
-        return ()
-    unit, rmse = model.frames.error_unit, math.hypot(*axis_rmse)
-    direction = "horizontal" if len(axis_rmse) == 2 else "vertical"
-    have = f"and there {'is' if count == 1 else 'are'} {count}"
-    if count < NSSDA_POINTS:
-        nssda = f"No NSSDA statement: it needs {NSSDA_POINTS} independent check points, {have}."
-    elif min(axis_rmse) < _NSSDA_RATIO * max(axis_rmse):
-        nssda = (
-            "No NSSDA statement: the RMSE of one axis is under 0.6 of the other's, "
-            "where the standard's formula does not hold."
-        )
-    else:
-        bound = _NSSDA_FACTORS[len(axis_rmse)] * sum(axis_rmse) / len(axis_rmse)
-        nssda = f"NSSDA: tested {figure(bound, unit)} {direction} accuracy at 95% confidence level."
-    if count < ASPRS_POINTS:
-        return (
-            nssda,
-            f"No ASPRS statement: it needs {ASPRS_POINTS} independent check points, {have}.",
-        )
-    own = (
-        f"including the check survey's own error of {figure(survey_rmse, unit)}"
-        if survey_rmse
-        else "taking the check survey as free of error"
-    )
-    total = figure(math.hypot(rmse, survey_rmse), unit)
-    return nssda, f"ASPRS 2023: {direction} RMSE {total} from {count:,} check points, {own}."

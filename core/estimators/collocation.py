@@ -7,15 +7,13 @@ and the correction holds the rest of the polynomial, and the sum.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from ..accuracy.residuals import UNCHECKED
-from ..arrays import Complexes, Floats, Indices, lengths, to_complex, upper_median
+from ..arrays import Complexes, Floats, lengths, to_complex
 from ..control.network import Network
 from ..control.repeats import first_rows, group_labels
 from ..errors import ShiftFitError
@@ -23,21 +21,16 @@ from ..geometry.hull import Hull
 from ..geometry.mapping import Mapping, Sum
 from ..geometry.neighbours import nearest
 from ..geometry.polynomial import Polynomial
-from ..kriging.likelihood import FEW_MARKS, likelihood_blocks
+from ..kriging.mean import Mean, MeanSolver
 from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
 from ..kriging.prior import DEGREES, design
-from ..kriging.system import Hypothesis, Kriging, Marks
-from ..models.correction import Correction, bump
+from ..models.correction import Correction
 from ..models.folds import has_folds
 from ..progress import Progress, stage
 from .candidates import Candidate
 from .estimate import Estimate
 
 _SHORTCUT_FLOOR = 1e-4  # Metres.
-_BLOCK_NOISE = 0.4  # The likelihood of blocks takes some fine distortion for noise.
-_CLOSE = 0.1  # Of the distance to the fourth neighbour.
-_CLOSE_NOISE = 0.25  # Of the usual variance of a left-out error.
-_SMOOTHINGS = 10.0 ** np.arange(-4, 5)  # Noises to try, over that variance, until nothing folds.
 _HARMLESS = 2  # A correction that was asked for is not smoothed past this many times its error.
 _GENTLE = 0.01  # Of the transformation's own scale.
 _NODES = np.cos(np.linspace(0, math.pi, 16)) / 2  # Chebyshev's, which suit any degree.
@@ -116,11 +109,12 @@ def collocate(
             f"A correction needs at least {fewest} distinct control points, and there are "
             f"{count}. Add points, or set the correction to none."
         )
-    solver = _Solver(posterior, formula, kind == "exact")
-    first = solver.solve(0, stage(progress, 0.1, 1))
+    solver = MeanSolver(posterior, kind == "exact")
+    first = _corrected(formula, solver, solver.solve(0, stage(progress, 0.1, 1)))
     if kind == "exact" or not first.folds:
         return first
-    for smoothed in solver.smoothed(progress):
+    for noise in solver.smoothings():
+        smoothed = _corrected(formula, solver, solver.solve(noise, stage(progress, 1, 1)))
         if kind == "smooth" and smoothed.loo_rmse > _HARMLESS * first.loo_rmse:
             break
         if not smoothed.folds:
@@ -128,114 +122,39 @@ def collocate(
     return first
 
 
-@dataclass(frozen=True, eq=False)
-class _Solver:
-    """Averages the hypotheses that share the likeliest local part, so that one sum serves."""
+def _corrected(formula: Estimate, solver: MeanSolver, mean: Mean) -> Collocation:
+    posterior, network = solver.posterior, solver.posterior.network
+    scatter = posterior.about_marks
+    residuals, left_out = (scatter + e[:, network.marks] for e in (mean.residuals, mean.left_out))
+    tolerance = _shortcut_tolerance(network, float(network.rmse(np.nan_to_num(left_out))))
+    no_remainders = np.zeros(mean.coefficients.shape)
+    correction = Correction(
+        mean.covariance, network.positions, mean.coefficients, no_remainders, tolerance
+    )
+    trend = Sum((formula.mapping, _rest_of(mean.trend, posterior, formula)))
+    terms = network.mark_count - float(mean.redundancy.sum())
+    if solver.is_exact:
+        (correction, residuals), terms = _made_exact(network, trend, correction), network.mark_count
+    base = formula.candidate
+    return Collocation(
+        Candidate("correction", base.degree, terms, f"{base.name} + correction"),
+        network,
+        Sum((*trend.terms, correction)),
+        (residuals, left_out, mean.redundancy[network.marks]),
+        trend,
+        correction,
+    )
 
-    posterior: Posterior
-    formula: Estimate
-    is_exact: bool
 
-    @cached_property
-    def _drawn(self) -> list[tuple[float, Hypothesis]]:
-        evidence = self.posterior.evidence
-        drawn = evidence.draw(self.posterior.hypothesis_count, only=evidence.likeliest_part)
-        share = _BLOCK_NOISE if len(self.posterior.marks) > FEW_MARKS else 1
-        return [(weight, replace(each, noise=share * each.noise)) for weight, each in drawn]
-
-    @cached_property
-    def _neighbours(self) -> tuple[Indices, Floats]:
-        marks = self.posterior.marks
-        return nearest(marks.positions, np.arange(len(marks)), min(4, len(marks) - 1), exact=True)
-
-    @cached_property
-    def _usual_variance(self) -> float:
-        """That of a left-out error, relative to the local part's."""
-        marks = self.posterior.marks
-        block = marks.part(likelihood_blocks(marks.positions)[-1])
-        solution = Kriging.solve(block, self._drawn[len(self._drawn) // 2][1])
-        return 1 / upper_median(solution.precision(np.arange(len(block))).real)
-
-    def _calmed(self, hypothesis: Hypothesis) -> Marks:
-        """Marks that nearly coincide get noise, or their difference would set a steep slope."""
-        marks, distances = self.posterior.marks, self._neighbours[1]
-        is_close = distances[:, 0] < _CLOSE * distances[:, -1]
-        most = hypothesis.noise / (_CLOSE_NOISE * self._usual_variance)
-        return replace(
-            marks, weights=np.where(is_close, marks.weights.clip(max=most), marks.weights)
-        )
-
-    def smoothed(self, progress: Progress) -> Iterator[Collocation]:
-        """Ever smoother corrections."""
-        for noise in (_SMOOTHINGS * self._usual_variance).tolist():
-            if any(hypothesis.noise < noise for _, hypothesis in self._drawn):
-                yield self.solve(noise, lambda _: progress(1))
-
-    def solve(self, least_noise: float, progress: Progress) -> Collocation:
-        """The correction with at least this noise."""
-        posterior, network = self.posterior, self.posterior.network
-        trend = np.zeros(len(DEGREES), complex)
-        totals = np.zeros((4, network.mark_count), complex)
-        for weight, drawn in self._drawn:
-            hypothesis = replace(drawn, noise=max(drawn.noise, least_noise))
-            solution = Kriging.solve(self._calmed(hypothesis), hypothesis, progress)
-            trend[hypothesis.terms] += weight * solution.trend
-            totals += weight * self._at_marks(solution)
-        coefficients, remainders, left_out = map(posterior.as_values, totals[:3])
-        redundancy = totals[3].real.clip(0, 1)
-
-        scatter = network.target - posterior.reference(network.source)
-        scatter -= network.mark_means(scatter)[:, network.marks]
-        residuals, left_out = (scatter + each[:, network.marks] for each in (remainders, left_out))
-        covariance = self._drawn[0][1].covariance
-        correction = Correction(
-            replace(covariance, length=covariance.length * posterior.radius),
-            network.positions,
-            coefficients,
-            np.zeros(coefficients.shape),
-            _shortcut_tolerance(network, float(network.rmse(np.nan_to_num(left_out)))),
-        )
-        polynomials = self.formula.mapping, self._rest_of(trend)
-        if self.is_exact:
-            correction, residuals = _made_exact(network, Sum(polynomials), correction)
-        terms = network.mark_count - (0 if self.is_exact else float(redundancy.sum()))
-        base = self.formula.candidate
-        return Collocation(
-            Candidate("correction", base.degree, terms, f"{base.name} + correction"),
-            network,
-            Sum((*polynomials, correction)),
-            (residuals, left_out, redundancy[network.marks]),
-            Sum(polynomials),
-            correction,
-        )
-
-    def _at_marks(self, solution: Kriging) -> Complexes:
-        """Each mark's coefficient, smooth residual, left-out error and redundancy."""
-        coefficients, noise = solution.coefficients, solution.hypothesis.noise_at(solution.marks)
-        precision = solution.precision(np.arange(len(noise))).real
-        left_out = coefficients * np.where(
-            precision * (1 + noise) > UNCHECKED, 1 / precision, np.nan
-        )
-        if self.is_exact:
-            # Without a mark, those that had it as their nearest spread their remainders over it.
-            partner, distances = self._neighbours[0][:, 0], self._neighbours[1]
-            remainders = (coefficients - solution.precision(partner) * left_out[partner]) * noise
-            np.subtract.at(
-                left_out, partner, remainders * bump((distances[:, 0] / distances[:, 1]) ** 2)
-            )
-        return np.array([coefficients, coefficients * noise, left_out, noise * precision])
-
-    def _rest_of(self, trend: Complexes) -> Polynomial:
-        """What the posterior's polynomial adds to the formula, by interpolation on a grid."""
-        posterior, terms = self.posterior, np.flatnonzero(trend)
-        basis, degree = posterior.network.basis, int(DEGREES[terms].max(initial=1))
-        nodes = basis.centre + basis.scale * np.reshape(np.meshgrid(_NODES, _NODES), (2, -1))
-        rest = posterior.as_values(
-            design(to_complex(posterior.in_disc(nodes)), terms) @ trend[terms]
-        )
-        if not posterior.perspective:
-            rest += posterior.reference(nodes) - self.formula.mapping(nodes)
-        return Polynomial.approximating(nodes, rest, max(degree, self.formula.candidate.degree))
+def _rest_of(trend: Complexes, posterior: Posterior, formula: Estimate) -> Polynomial:
+    """What the posterior's polynomial adds to the formula, by interpolation on a grid."""
+    basis, terms = posterior.network.basis, np.flatnonzero(trend)
+    nodes = basis.centre + basis.scale * np.reshape(np.meshgrid(_NODES, _NODES), (2, -1))
+    rest = posterior.as_values(design(to_complex(posterior.in_disc(nodes)), terms) @ trend[terms])
+    if not posterior.perspective:
+        rest += posterior.reference(nodes) - formula.mapping(nodes)
+    degree = max(int(DEGREES[terms].max(initial=1)), formula.candidate.degree)
+    return Polynomial.approximating(nodes, rest, degree)
 
 
 def _made_exact(network: Network, trend: Mapping, smooth: Correction) -> tuple[Correction, Floats]:

@@ -100,14 +100,6 @@ def cells(points: Floats, side: int) -> Indices:
     return cell
 
 
-def cell_means(cell: Indices, values: Floats) -> tuple[Floats, Indices]:
-    """The mean of (rows, n) values in each occupied cell, and the cells' counts."""
-    counts = np.bincount(cell)
-    occupied = counts > 0
-    sums = np.array([np.bincount(cell, row)[occupied] for row in values])
-    return sums / counts[occupied], counts[occupied]
-
-
 def sort_key(points: Floats) -> Floats:
     """One number a point, which different points hardly ever share, even on a regular grid."""
     return points[0] + 0.7548776662466927 * points[-1]

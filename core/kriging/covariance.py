@@ -22,6 +22,11 @@ FORMULAS = {
 }
 
 
+def bump(squared_share: Floats) -> Floats:
+    """1 at a mark, falling smoothly to 0 at its radius. The argument is (r / radius)²."""
+    return np.maximum(1 - squared_share, 0) ** 2
+
+
 @dataclass(frozen=True)
 class Covariance:
     """One of `FORMULAS`, by its smoothness."""

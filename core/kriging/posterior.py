@@ -146,14 +146,18 @@ class Posterior:
         return Marks(self.in_disc(sources), self.shifts(sources, targets), weights)
 
     @cached_property
+    def about_marks(self) -> Floats:
+        """Each observation's shift less the mean of its mark's, (values, n)."""
+        network = self.network
+        shifts = network.target - self.reference(network.source)
+        return shifts - network.mark_means(shifts)[:, network.marks]
+
+    @cached_property
     def scatter(self) -> float:
         """The variance of repeated observations about their mark, and of rounding in doubles."""
         network = self.network
-        if not network.repeats:
-            return network.rounding**2
-        left = network.target - self.reference(network.source)
-        left -= network.mark_means(left)[:, network.marks]
-        return network.rounding**2 + float(network.rmse(left)) ** 2
+        repeats = float(network.rmse(self.about_marks)) if network.repeats else 0
+        return repeats**2 + network.rounding**2
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -19,6 +19,9 @@ from .cholesky import Whitener, real_product
 from .covariance import Covariance
 from .prior import design
 
+LEAST_PRECISION = 1e-9
+"""With less, nothing else checks a mark."""
+
 _STEADY = 2.0  # The overall scale counts as this many marks right at a place.
 _LEAST_NOISE = 1e-11  # For each mark. With less, doubles cannot tell close marks apart.
 
@@ -100,8 +103,16 @@ class Kriging:
         pulls = self.whitener.back(self.basis)
         return self.whitener.precision(partners) - (pulls * pulls[partners].conj()).sum(axis=1)
 
+    @cached_property
+    def own_precision(self) -> Floats:
+        """1 over the relative variance of each mark's left-out error."""
+        return self.precision(np.arange(len(self.marks))).real
+
     def at(self, places: Floats, spacing: float) -> tuple[Complexes, Floats, Floats]:
-        """The shift's mean and variance, and the noise of a new mark of weight 1."""
+        """The shift's mean and variance, and the noise of a new mark of weight 1.
+
+        Their scale is that of the marks within about `spacing`.
+        """
         mean, explained, unmet = self._predict(places)
         variance = (1 - squares(explained)).clip(0) + squares(np.abs(unmet))
         scale = self._scale_near(places, spacing)
@@ -117,8 +128,7 @@ class Kriging:
     @cached_property
     def _own_scales(self) -> Floats:
         """Each mark's squared left-out error, over its relative variance."""
-        precision = self.precision(np.arange(len(self.marks))).real
-        return np.abs(self.coefficients) ** 2 / precision.clip(1e-9)
+        return np.abs(self.coefficients) ** 2 / self.own_precision.clip(LEAST_PRECISION)
 
     def covariance(self, places: Floats) -> Complexes:
         """The covariance of the shift at every place with that at every other."""

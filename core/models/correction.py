@@ -14,17 +14,12 @@ from ..geometry.mapping import Decode, Mapping, Names
 from ..geometry.neighbours import nearest
 from ..geometry.radius_index import RadiusIndex
 from ..json_fields import Json, number, numbers, require
-from ..kriging.covariance import FORMULAS, Covariance
+from ..kriging.covariance import FORMULAS, Covariance, bump
 from ..kriging.fast_sum import TabulatedSum
 
 _FEW_MARKS = 24  # Up to here the full sum is as fast as the table.
 _FINEST = 1024  # Cells along a side.
 _SAFETY = 4  # The shortcut is tried at samples, so it must beat its tolerance by this factor.
-
-
-def bump(squared_share: Floats) -> Floats:
-    """1 at a mark, falling smoothly to 0 at its radius. The argument is (r / radius)²."""
-    return np.maximum(1 - squared_share, 0) ** 2
 
 
 @dataclass(frozen=True, eq=False)
