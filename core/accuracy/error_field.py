@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Complexes, Floats, by_axis
+from ..arrays import Complexes, Floats, by_axis, lengths
 from ..control.control import Role
 from ..control.network import Network
 from ..errors import ShiftFitError
@@ -22,6 +22,7 @@ from .expectation import Expectation
 
 _INNER_PLACES, _EDGE_PLACES = 700, 70  # Where suggestions are looked for.
 _APART = 0.4  # Of the marks' spacing. A new mark closer to another one shows little that is new.
+_GROWTH = 3.0  # Past the hull, for each radius of the control; as found on scans and networks.
 _BOUND_PLACES, _BOUND_DRAWS = 100, 200
 _LOCAL_MARKS = 6  # About this many set the scale at a place.
 
@@ -85,13 +86,22 @@ class ErrorField:
         return result
 
     def _errors(self, places: Floats, progress: Progress) -> tuple[Complexes, Floats]:
-        """The mean and the variance of a new point's error, (hypotheses, places)."""
-        posterior, reduction = self.posterior, self.model.reduction
-        positions = reduction.positions(places)
-        targets = reduction.values(self.model.with_fallback(places, 0), places)
+        """The mean and the variance of a new point's error, (hypotheses, places).
+
+        The posterior's polynomials mean nothing far past the hull. There, the error is that at the
+        nearest place on the edge, grown in step with the distance.
+        """
+        model, posterior, reduction = self.model, self.posterior, self.model.reduction
+        places = reduction.unwrapped(places)
+        edge, targets = places - model.hull.overshoot(places), model.with_fallback(places, 0)
+        out = np.flatnonzero((edge != places).any(axis=0))
+        targets[:, out] += model.fallback(edge[:, out]) - model.fallback(places[:, out])
+        positions = reduction.positions(edge)
+        growth = 1 + _GROWTH * lengths(reduction.positions(places) - positions) / posterior.radius
         prediction = posterior.predict(positions, progress)
-        offsets = prediction.means - posterior.shifts(positions, targets)
-        return offsets, prediction.variances + prediction.noises + posterior.scatter
+        offsets = prediction.means - posterior.shifts(positions, reduction.values(targets, places))
+        variances = prediction.variances * growth**2 + prediction.noises + posterior.scatter
+        return offsets * growth, variances
 
     @cached_property
     def bound_factor(self) -> float:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, squares
+from ..arrays import Floats, qr_triangle, squares
 from ..control.network import Network
 from ..geometry.mapping import Function
 from ..kriging.posterior import FEWEST_CORRECTED, MOST_MARKS, Posterior
@@ -31,7 +31,7 @@ class Expectation:
     mapping: Function
     degree: int
     validation_rmse: float | None
-    fit_rmse: float = 0.0
+    fit_rmse: float
 
     @property
     def has_posterior(self) -> bool:
@@ -57,7 +57,7 @@ class Expectation:
         if not self.has_posterior:
             return self.rmse * _margin(max(network.mark_count - self.degree - 1, 1), 0)
         weights, logs = posterior.weights, np.log(self._own_error) / 2
-        margin = _margin(posterior.freedom, weights @ (logs - weights @ logs) ** 2)
+        margin = _margin(posterior.freedom, float(weights @ (logs - weights @ logs) ** 2))
         places, prediction = posterior.over_hull
         noise = math.sqrt(weights @ prediction.noises.mean(axis=1) / posterior.marks.weights.mean())
         return max(self.rmse * margin, noise * unseen_growth(network, places))
@@ -70,7 +70,9 @@ class Expectation:
             return None
         own = math.sqrt(self.posterior.weights @ self._own_error)
         least = math.sqrt(self.posterior.weights @ self._squared_error(None))
-        return least if least < _WORTHWHILE * own - self.posterior.network.rounding else None
+        network = self.posterior.network
+        is_rounding = own**2 < 2 * network.digit_variance
+        return None if is_rounding or least >= _WORTHWHILE * own - network.rounding else least
 
     @cached_property
     def _own_error(self) -> Floats:
@@ -95,10 +97,16 @@ def _margin(freedom: float, disagreement: float) -> float:
 
 
 def _curve_rmse(network: Network, mapping: Function, degree: int) -> float:
-    """sqrt(Sr / (n - k) (1 + h)), with h the mean leverage over the range. It shows gaps."""
-    root = np.sqrt(network.weight * network.size / network.total_weight)
-    triangle = np.linalg.qr((network.basis.design(network.source, degree) * root).T, mode="r")
-    places = network.basis.design(network.hull.interior_points(_PLACES), degree)
-    leverage = squares(np.linalg.solve(triangle.T, places)).mean()
-    scatter = float(network.rmse(network.target - mapping(network.source)))
-    return scatter * math.sqrt((1 + leverage) / (1 - (degree + 1) / network.size))
+    """sqrt(Sr / (n - k) (1 / w + q)), averaged over the range.
+
+    w is the weight of the points nearby, and q the cofactor of the curve, which shows gaps.
+    """
+    (x,), places = network.source, network.hull.interior_points(_PLACES)
+    design = network.basis.design(network.source, degree) * np.sqrt(network.weight)
+    solved = np.linalg.solve(qr_triangle(design.T).T, network.basis.design(places, degree))
+    order = np.argsort(x)
+    noise = np.interp(places[0], x[order], 1 / network.weight[order])
+    sr = float(network.sum_of_squares(network.target - mapping(network.source)))
+    return math.sqrt(
+        sr / (network.size - degree - 1) * (noise + squares(np.asarray(solved))).mean()
+    )

@@ -136,7 +136,7 @@ def sigma_mismatch(case: Case) -> str | None:
         filtered = network.sum_of_squares(estimate.left_out * estimate.redundancy)
         least = filtered / (network.values * estimate.redundancy.sum())
         most = network.sum_of_squares(estimate.left_out) / (network.values * network.size)
-        factor = float(max(least, min(most, 1)))
+        factor = max(float(least), min(float(most), 1))
     if not math.isfinite(factor) or 0.5 < factor < 2:
         return None
     if _SIGMA_LEVEL < f_tail(factor, freedom, 1e6) < 1 - _SIGMA_LEVEL:

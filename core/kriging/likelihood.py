@@ -103,13 +103,15 @@ def _normal_equations(
     covariance: Covariance, blocks: list[Marks], columns: list[Complexes], free: int
 ) -> tuple[float, Floats, Complexes]:
     """The local part's variance about the free terms; and log|K| and [F y]'K⁻¹[F y] by noise."""
-    spectra, turned = [], []
+    spectra: list[Floats] = []
+    turned = []
     for block, own in zip(blocks, columns):
         root = np.sqrt(block.weights)[:, None]
         among = covariance.between(block.positions, block.positions)
         if not spectra:
             basis = np.linalg.qr(own[:, :free])[0]
-            size = (len(block) - np.vdot(basis, among @ basis).real) / (len(block) - free)
+            left = len(block) - np.vdot(basis, among @ basis).real
+            size = max(left / (len(block) - free), _JITTER)
         spectrum, vectors = np.linalg.eigh(among * root * root.T)
         spectra.append(spectrum.clip(0))
         turned.append(real_product(vectors.T, own * root))

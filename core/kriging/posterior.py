@@ -104,7 +104,8 @@ class Posterior:
         """The targets from which shifts are counted."""
         if self.perspective:
             return self.perspective(points)
-        return self.as_values(np.polyval(self._helmert[1], to_complex(self.in_disc(points))))
+        targets = np.polyval(self._helmert[1], to_complex(self.in_disc(points)))
+        return self.as_values(np.asarray(targets))
 
     def as_values(self, shifts: Complexes) -> Floats:
         """Shifts as (values, n)."""
@@ -135,7 +136,7 @@ class Posterior:
             factors = np.array([[1], [sense]]) / radius
             terms = np.vander(to_complex(offsets * factors), values)
             coefficients, misfit = np.linalg.lstsq(terms, _numbers(targets), rcond=None)[:2]
-            fits.append((misfit.sum(), factors, coefficients))
+            fits.append((misfit.sum(), factors, np.asarray(coefficients, complex)))
         return min(fits, key=lambda fit: fit[0])[1:]
 
     @cached_property
