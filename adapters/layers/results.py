@@ -61,7 +61,12 @@ def _point_columns(result: Fit | Check) -> dict[str, Any]:
     }
 
 
-def write_hull(destination: Destination, model: Model, on_target: bool = False) -> None:
+def write_hull(
+    destination: Destination,
+    model: Model,
+    on_target: bool = False,
+    feedback: Feedback | None = None,
+) -> None:
     """The polygon of valid use, in the source's frame or the target's. A site has two."""
     parts = [model, model.heights] if model.heights else [model]
     columns: dict[str, Any] = {
@@ -80,7 +85,7 @@ def write_hull(destination: Destination, model: Model, on_target: bool = False) 
     rings = [np.hstack([ring, ring[:, :1]]) for ring in corners]
     frame = model.frames.target if on_target else model.frames.source
     destination.style = outline
-    write_table(destination, columns, polygon(*rings), frame)
+    write_table(destination, columns, polygon(*rings), frame, feedback)
 
 
 def write_scores(destination: Destination, fit: Fit) -> None:

@@ -138,7 +138,7 @@ def _write(run: Run, read: LayerControl, fit: Fit) -> None:
     if destination := outputs.destination("SCORES"):
         write_scores(destination, fit)
     if destination := outputs.destination("HULL"):
-        write_hull(destination, fit.model)
+        write_hull(destination, fit.model, feedback=run.feedback.part(0.8, 0.8))
     if destination := outputs.destination("RESIDUALS"):
         write_residuals(destination, fit, read.table, run.feedback.part(0.8, 1))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from qgis.core import QgsProcessingParameterDefinition as Parameter
-from qgis.core import QgsProcessingParameterRasterLayer
 
 from ...core import options
 from ...core.options import Options
@@ -53,10 +52,12 @@ def height_fields() -> Iterator[Parameter]:
 
 def base_grid() -> Parameter:
     """A geoid to fit on top of."""
-    return p.helped(
-        QgsProcessingParameterRasterLayer("BASE_GRID", "Geoid grid", optional=True),
+    return p.raster(
+        "BASE_GRID",
+        "Geoid grid",
         "A raster of ellipsoidal minus levelled height, for heights that go from ellipsoidal to "
         "levelled. Only what it leaves is fitted, and the model file keeps the part that it needs.",
+        optional=True,
     )
 
 

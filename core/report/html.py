@@ -22,6 +22,7 @@ from .shown import Result, parts_of
 from .verdict import check_verdict, finding_lines, verdict
 
 _MOST_BLUNDERS = 5000
+_MOST_MAPPED = 20_000  # Among more points, the expected error has finer detail than a chart shows.
 _PAGE_ONE_CHARACTERS = 1900  # So much verdict and findings leaves room on A4 for the signature.
 
 
@@ -51,6 +52,7 @@ def fit_report(
         }
         for suffix, part in parts.items()
     ]
+    is_too_dense = fit.model.kind != "curve" and fit.model.accuracy.points > _MOST_MAPPED
     settings = asdict(fit.options)
     if fit.heights:
         settings["vertical_tolerance"] = fit.heights.options.tolerance
@@ -62,8 +64,11 @@ def fit_report(
         author=author,
         verdict=verdict(fit),
         sections=sections,
+        is_too_dense=is_too_dense,
         error_maps=[
-            error_map(p.error_field, suffix) for suffix, p in parts.items() if p.error_field
+            error_map(part.error_field, suffix)
+            for suffix, part in parts.items()
+            if part.error_field and not is_too_dense
         ],
         parameters=parameter_lines(fit),
         settings=settings,

@@ -34,8 +34,6 @@ _ARROW_ROOM = 170.0  # The more points share it, the shorter the arrows.
 _MARKERS = {Role.control: DOT, Role.check: TRIANGLE, Role.off: SQUARE, Role.excluded: CROSS}
 _ERROR_CLASSES = 6
 _ERROR_COLUMNS = 72
-# Among this many points, each cell of the error map needs a solution of its own, so it has few.
-_DENSE_CONTROL, _COARSE_COLUMNS = 20_000, 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +148,7 @@ def error_map(field: ErrorField, suffix: str) -> Plot:
     plot = _map(model, caption, hull.vertices)
     corners = np.array([[axis.low, axis.high] for axis in (plot.x, plot.y)])
     (left, right), (bottom, top) = plot.place(*corners)
-    columns = _ERROR_COLUMNS if model.accuracy.points < _DENSE_CONTROL else _COARSE_COLUMNS
-    counts = columns, round(columns * (bottom - top) / (right - left))
+    counts = _ERROR_COLUMNS, round(_ERROR_COLUMNS * (bottom - top) / (right - left))
     axes = [np.linspace(low, high, 2 * n + 1)[1::2] for (low, high), n in zip(corners, counts)]
     centres = np.array(np.meshgrid(*axes)).reshape(2, -1)
     errors = field.rmse(centres.T)
