@@ -19,6 +19,7 @@ from ...core.units import metres_in
 from ...core.wording import counted
 from ..applying import Application
 from ..compat import close_dataset
+from ..crs_definition import reference_of
 from ..gdal_calls import (
     captured_messages,
     configured,
@@ -74,7 +75,7 @@ def new_raster(
         try:
             output.SetGeoTransform(grid.transform)
             if frame.wkt:
-                output.SetProjection(frame.wkt)
+                output.SetSpatialRef(reference_of(frame.wkt, frame.code))
             yield output
             require_ok(output.FlushCache())
             if not is_direct:

@@ -1,6 +1,8 @@
+import re
 import resource
 import signal
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from qgis.core import QgsProcessingException
 
 from support.layers import frames, run, saved
 from support.rasters import OVERHANGING, valid, warp, write
-from support.truth import exact_model
+from support.truth import exact_model, height_model
 
 
 @pytest.fixture
@@ -79,3 +81,19 @@ def test_a_full_disk_leaves_the_earlier_output_as_it_was(name, image, tmp_path):
         with pytest.raises(QgsProcessingException), disk_full_at(size):
             run("transformraster", INPUT=image, MODEL=model, OUTPUT=output)
         assert {path: path.read_bytes() for path in tmp_path.glob("out*")} == before
+
+
+def test_a_crs_with_codes_that_this_proj_does_not_know_is_written(image):
+    known = frames()
+    wkt = re.sub(r'ID\["EPSG",(4258|10690)\]', 'ID["EPSG",29999]', known.target.wkt)
+    assert wkt != known.target.wkt
+    target = replace(known.target, wkt=wkt)
+    output = warp(image, exact_model(frames=replace(known, target=target)))
+    assert output.GetSpatialRef().GetProjParm("central_meridian") == 27
+
+
+def test_a_vertical_crs_is_kept_by_a_transformation_and_dropped_by_a_surface(tmp_path):
+    raster = write(tmp_path / "in.tif", np.ones((1, 100, 100), np.float32), OVERHANGING, 3901)
+    moved = warp(raster, exact_model(frames=frames())).GetSpatialRef()
+    assert (moved.GetAuthorityCode("PROJCS"), moved.GetAuthorityCode("VERT_CS")) == ("3067", "5717")
+    assert not warp(raster, height_model()).GetSpatialRef().IsCompound()
