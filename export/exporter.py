@@ -12,7 +12,7 @@ from ..core.files import staged
 from ..core.models.model import Model
 from ..core.options import EXPORT_FORMATS, require_choice, require_number
 from ..core.progress import Progress, unwatched
-from .grids.formats import export_geotiff, export_gtx, export_ntv2
+from .grids import export_geotiff, export_gtx, export_ntv2
 from .job import Exported, Job
 from .pipeline import export_pipeline
 from .postgis import export_postgis

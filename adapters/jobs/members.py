@@ -33,8 +33,9 @@ from .tally import Tally
 
 _VECTORS = (".shp", ".fgb", ".geojson", ".gml", ".sqlite")
 _RASTERS = (*LOSSLESS, ".jpg", ".jpeg", ".jp2", ".asc")
+_AMBIGUOUS = {".json": "GeoJSON", ".asc": "AAIGrid"}  # Models and lists have these extensions too.
 _READ_ONLY = {".gml": ["WRITE_GFS=NO"]}  # Or GDAL leaves a file beside the input.
-_OTHER = "It is not of a format that this moves."
+_OTHER = "It is of another format."
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,16 @@ def plan_member(
         job = PackageJob.plan(path, transformer, feedback, f"{name}: ")
         files = [path.with_name(path.name + ending) for ending in ("", "-wal", "-shm")]
         return Member(path, extension, files, job.frames, job.write, job.kept, job.notes)
-    if extension in _VECTORS or (extension == ".json" and _is_geojson(path)):
+    if extension in _AMBIGUOUS and _driver_of(path) != _AMBIGUOUS[extension]:
+        return _OTHER
+    if extension in (*_VECTORS, ".json"):
         return _vector(path, name, transformer, feedback)
     return _raster(path, name, transformer, feedback) if extension in _RASTERS else _OTHER
 
 
-def _is_geojson(path: Path) -> bool:
-    return gdal.IdentifyDriverEx(str(path), gdal.OF_VECTOR, ["GeoJSON"]) is not None
+def _driver_of(path: Path) -> str:
+    driver = gdal.IdentifyDriver(str(path))
+    return str(driver.ShortName) if driver else ""
 
 
 def _opened(path: Path, kind: int) -> tuple[gdal.Dataset, list[Path]]:
@@ -115,7 +119,7 @@ def _vector(path: Path, name: str, transformer: Transformer, feedback: Feedback)
 def _raster(path: Path, name: str, transformer: Transformer, feedback: Feedback) -> Member | str:
     dataset, files = _opened(path, gdal.OF_RASTER)
     if dataset.GetGeoTransform(can_return_null=True) in (None, (0, 1, 0, 0, 0, 1)):
-        return "It is an image that no geotransform or world file places."
+        return "It is an image without a georeference, or with GCPs alone."
     source = RasterSource(str(path), frame_in(dataset, name), name)
     stops = transformer.outside == "stop"
     try:

@@ -42,6 +42,8 @@ def move_package(
     source: Path, target: Path, transformer: Transformer, feedback: Feedback
 ) -> Handover:
     """Write the moved package to the staged file `target`."""
+    if target.suffix.lower() != ".gpkg":
+        raise ShiftFitError(f"{target.name} is no name for a GeoPackage. End it in .gpkg.")
     job = PackageJob.plan(source, transformer, feedback)
     if not job.tables:
         raise ShiftFitError(f"{source} holds no vector layer to move. Choose another GeoPackage.")

@@ -37,6 +37,9 @@ def job(tmp_path):
     add_raster(folder / "logo.png", None, "PNG")
     for name in ("wells.qml", "maps/plan.qml", "maps/trees.sld", "notes.txt", "list.csv"):
         (folder / name).write_text(f"<qgis>{name}</qgis>")
+    (folder / "marks.asc").write_text("0 0 5\n1 0 5\n0 1 5\n1 1 5\n")
+    (folder / "settings.json").write_text('{"format": "other"}')
+    (folder / "bushes.json").write_bytes((folder / "maps/trees.geojson").read_bytes())
     return folder
 
 
@@ -55,7 +58,7 @@ def refused(job, model, message, log=None, **parameters):
 
 def test_a_tree_moves_with_its_styles_and_the_rest_is_listed(job, model):
     new, log, before = job.with_name("new"), Log(), set(job.rglob("*"))
-    assert moved(job, model, log)["LAYERS"] == 4 + 5 + 2
+    assert moved(job, model, log)["LAYERS"] == 5 + 5 + 2
     assert set(job.rglob("*")) == before
     for name in VECTORS:
         old, found = (
@@ -77,8 +80,11 @@ def test_a_tree_moves_with_its_styles_and_the_rest_is_listed(job, model):
     assert [part.split("<")[0] for part in listed.split("<dt>")[1:]] == [
         "list.csv",
         "logo.png",
+        "marks.asc",
         "notes.txt",
+        "settings.json",
     ]
+    assert len(geometries(new / "bushes.geojson")) == len(POINTS)
     assert not (new / "list.csv").exists() and "town.gpkg: parcels" in report
 
 

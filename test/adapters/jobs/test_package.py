@@ -275,6 +275,7 @@ def test_a_cancel_and_an_output_over_the_input_change_nothing(model, tmp_path):
     old = town(tmp_path / "old.gpkg")
     refused(old, model, "Cancelled", Log(cancel_at=50))
     refused(old, model, "INPUT", OUTPUT=old)
+    refused(old, model, "End it in .gpkg", OUTPUT=tmp_path / "new.shp")
 
 
 @pytest.mark.parametrize("spare", [-100_000, -1, 0, 4096, 8192])

@@ -8,7 +8,7 @@ from typing import Callable
 
 import numpy as np
 
-from ...core.arrays import Floats, Indices
+from ..core.arrays import Floats, Indices
 
 SECONDS = 3600.0  # In a degree.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+import uuid
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -11,11 +12,9 @@ from pathlib import Path
 import numpy as np
 from osgeo import gdal
 
-from ...core.arrays import Floats
-from ...core.errors import ShiftFitError
-from ..crs import Datum
-from ..run_proj import quietly
-from .lattice import SECONDS, Lattice
+from ..core.arrays import Floats
+from .crs import Datum
+from .grid_lattice import SECONDS, Lattice
 
 _GTX_NODATA = np.float32(-88.8888)
 _UNITS = {"latitude_offset": "arc-second", "longitude_offset": "arc-second"}
@@ -102,13 +101,13 @@ def write_geotiff(
         if description == "longitude_offset":
             band.SetMetadataItem("positive_value", "east")
         band.WriteRaster(0, 0, *size, values[::-1].astype(np.float32).tobytes())
-    with quietly():
-        gdal.ErrorReset()
-        try:
-            gdal.GetDriverByName("GTiff").CreateCopy(str(path), grid, options=options)
-            # A full disk shows only as the copy closes, and then only as a message.
-            failure = gdal.GetLastErrorType() >= gdal.CE_Failure and gdal.GetLastErrorMsg()
-        except RuntimeError as error:
-            failure = str(error)
-    if failure:
-        raise ShiftFitError(f"Cannot write {path.name}: {failure}. Check the free space.")
+    # GDAL would meet a full disk only as it closes the file, and Python reports it properly.
+    in_memory = f"/vsimem/shiftfit-{uuid.uuid4().hex}.tif"
+    try:
+        gdal.GetDriverByName("GTiff").CreateCopy(in_memory, grid, options=options)
+        file = gdal.VSIFOpenL(in_memory, "rb")
+        data = gdal.VSIFReadL(1, gdal.VSIStatL(in_memory).size, file)
+        gdal.VSIFCloseL(file)
+    finally:
+        gdal.Unlink(in_memory)
+    path.write_bytes(data)

@@ -1,20 +1,20 @@
-"""Each grid format: choose the lattice, write the file, and run it through PROJ."""
+"""NTv2, GeoTIFF and GTX grids: choose the lattice, write the file, and run it through PROJ."""
 
 from __future__ import annotations
 
 import math
 
-from ...core.arrays import Floats
-from ...core.errors import ShiftFitError
-from ...core.progress import stage
-from ...core.units import UNIT_CHOICES, is_foot, metres_in
-from ..job import Exported, Job
-from ..pipeline import in_axis_order
-from ..run_proj import copy_for_proj, inverted, number, pipeline, quoted
-from .files import write_geotiff, write_gtx, write_ntv2
-from .lattice import Lattice
-from .shifts import HeightShift, PositionShift, shifts_of
-from .spacing import choose_lattice
+from ..core.arrays import Floats
+from ..core.errors import ShiftFitError
+from ..core.progress import stage
+from ..core.units import UNIT_CHOICES, is_foot, metres_in
+from .grid_files import write_geotiff, write_gtx, write_ntv2
+from .grid_lattice import Lattice
+from .grid_shifts import HeightShift, PositionShift, shifts_of
+from .grid_spacing import choose_lattice
+from .job import Exported, Job
+from .pipeline import in_axis_order
+from .run_proj import copy_for_proj, inverted, number, pipeline, quoted
 
 _RECTANGLE = (
     "A grid is a rectangle and cannot enforce the hull. Past the hull it is filled with the "

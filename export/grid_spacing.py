@@ -10,11 +10,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.errors import ShiftFitError
-from ...core.progress import Progress
-from ...core.wording import figure
-from .lattice import SECONDS, Lattice
-from .shifts import Shift
+from ..core.errors import ShiftFitError
+from ..core.progress import Progress
+from ..core.wording import figure
+from .grid_lattice import SECONDS, Lattice
+from .grid_shifts import Shift
 
 MOST_NODES = 20_000_000  # 320 MB as NTv2.
 

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.accuracy.error_field import ErrorField
-from ...core.arrays import Floats, Indices, blocks
-from ...core.errors import ShiftFitError
-from ...core.geometry.hull import Hull
-from ...core.progress import Progress
-from ...core.wording import figure
-from ..crs import Datum
-from ..job import Job
-from ..run_proj import inverted, run_steps
-from .lattice import SECONDS, Lattice
+from ..core.accuracy.error_field import ErrorField
+from ..core.arrays import Floats, Indices, blocks
+from ..core.errors import ShiftFitError
+from ..core.geometry.hull import Hull
+from ..core.progress import Progress
+from ..core.wording import figure
+from .crs import Datum
+from .grid_lattice import SECONDS, Lattice
+from .job import Job
+from .run_proj import inverted, run_steps
 
 NO_ACCURACY = -1.0  # NTv2's value for "not known".
 

@@ -1,1 +1,0 @@
-"""Grids of longitude and latitude that PROJ interpolates: NTv2, GeoTIFF and GTX."""
