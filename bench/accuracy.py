@@ -17,14 +17,14 @@ RIVALS = {"holdout": HOLDOUT, "KIND=polynomial": {"kind": "polynomial"}}
 _REPEATS = 60
 
 
-def _ratios(draw: Draw) -> np.ndarray:
-    return np.array([draw.error(**options) for options in RIVALS.values()]) / draw.error()
-
-
-def choice(paths: Sequence[Path]) -> Iterator[list[object]]:
+def choice(paths: Sequence[Path], rivals: Sequence[str]) -> Iterator[list[object]]:
     """Each rival's error over that of the default."""
+
+    def ratios(draw: Draw) -> np.ndarray:
+        return np.array([draw.error(**RIVALS[rival]) for rival in rivals]) / draw.error()
+
     for count, layout in CONTROL:
-        sets = [[*map(_ratios, draws(path, count, _REPEATS, layout))] for path in paths]
+        sets = [[*map(ratios, draws(path, count, _REPEATS, layout))] for path in paths]
         means = geometric_mean(map(geometric_mean, filter(None, sets)))
         yield [f"{count} {'round the edge' if layout == 'edge' else layout}", *means]
 
@@ -46,6 +46,6 @@ def true_helmert() -> Iterator[list[object]]:
 def main(folder: Path) -> None:
     """Print the tables."""
     title = "each rival's error over that of the default"
-    table(f"Transformations: {title}", ["Marks", *RIVALS], choice(PAIRS))
-    table(f"Height surfaces: {title}", ["Marks", *RIVALS], choice(HEIGHTS))
+    table(f"Transformations: {title}", ["Marks", *RIVALS], choice(PAIRS, [*RIVALS]))
+    table(f"Height surfaces: {title}", ["Marks", "holdout"], choice(HEIGHTS, ["holdout"]))
     table("True Helmert control", ["Marks", "Helmert or rigid %", "excluded %"], true_helmert())

@@ -9,10 +9,11 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
-from ..accuracy.check import NSSDA_POINTS, Check
+from ..accuracy.check import Check
 from ..accuracy.error_field import ErrorField
 from ..accuracy.expectation import Expectation
 from ..accuracy.residuals import PointStatistics
+from ..accuracy.standards import NSSDA_POINTS
 from ..arrays import Floats, lengths
 from ..blunders.causes import Blunder
 from ..control.control import Control, Role
