@@ -29,7 +29,7 @@ class TransformPackage(Algorithm):
     TITLE = "Transform GeoPackage"
     GROUP = "Apply"
     TAGS = "apply,datum,gpkg,geopackage,database,all layers,batch,hand-over"
-    EXAMPLE = "INPUT=town.gpkg MODEL=model.json OUTPUT=town_new.gpkg REPORT=moved.html"
+    EXAMPLE = "INPUT=cadastre.gpkg MODEL=model.json OUTPUT=moved.gpkg REPORT=moved.html"
 
     def definitions(self) -> Iterator[Definition]:
         return job_parameters(
