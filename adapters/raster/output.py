@@ -201,18 +201,14 @@ def new_raster_like(
     if raster.has_alpha and LOSSLESS.get(path.suffix.lower()) == "HFA":
         raise ShiftFitError(f"{path.name} cannot keep the alpha band. Write a .tif.")
     bands, nodata = raster.bands, raster.nodata(data_type)
-    colours = [band.GetColorInterpretation() for band in bands]
-    photometric = "RGB" if colours[:3] == _RGB else "MINISBLACK"
-    if raster.has_palette and len(bands) == 1:
-        photometric = "PALETTE"
-    frame = application.frame
+    frame, photometric = application.frame, _photometric(raster)
     with new_raster(path, grid, frame, len(bands), data_type, options, photometric) as output:
         output.SetMetadata({**_lasting_metadata(raster.dataset), **application.metadata})
-        for own, band, colour in zip(bands, bands_of(output), colours):
+        for own, band in zip(bands, bands_of(output)):
             band.SetMetadata(_lasting_metadata(own))
             if own.GetColorTable():
                 band.SetColorTable(own.GetColorTable())
-            band.SetColorInterpretation(colour)
+            band.SetColorInterpretation(own.GetColorInterpretation())
             if nodata is not None:
                 band.SetNoDataValue(nodata)
             for detail in _BAND_DETAILS:
@@ -227,6 +223,15 @@ def new_raster_like(
             require_ok(output.CreateMaskBand(gdal.GMF_PER_DATASET))
             mask = output.GetRasterBand(1).GetMaskBand()
         yield Output(output, mask, nodata)
+
+
+def _photometric(raster: Raster) -> str:
+    if [band.GetColorInterpretation() for band in raster.bands[:3]] == _RGB:
+        return "RGB"
+    if raster.has_palette and len(raster.bands) == 1:
+        return "PALETTE"
+    is_negative = raster.dataset.GetMetadataItem("MINISWHITE", "IMAGE_STRUCTURE")
+    return "MINISWHITE" if is_negative else "MINISBLACK"
 
 
 def _lasting_metadata(owner: gdal.MajorObject) -> dict[str, str]:

@@ -13,9 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Mask, expand, lengths
+from ..errors import ShiftFitError
 from ..geometry.hull import Hull, distance_outside
 from ..geometry.pixel_grid import PixelGrid, Window
-from .footprint import Footprint
+from ..wording import figure
+from .footprint import Footprint, signed_area
 from .mesh import Mesh
 
 MAX_PIXELS = 4e9
@@ -40,6 +42,12 @@ class Warp:
     def output(self) -> PixelGrid:
         """The output's grid, which holds the whole input."""
         footprint = self.footprint
+        side = math.sqrt(abs(signed_area(footprint.valid_ring)))
+        if self.resolution and self.resolution > side:
+            raise ShiftFitError(
+                f"One pixel of size {self.resolution:g} is larger than the result, which is about "
+                f"{figure(side)} across. Give a smaller RESOLUTION, in the output's units."
+            )
         edges = np.concatenate([footprint.outline, footprint.valid_ring], axis=1)
         return PixelGrid.covering(edges, self.resolution or footprint.pixel_size, MAX_PIXELS)
 

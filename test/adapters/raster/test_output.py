@@ -97,3 +97,9 @@ def test_a_vertical_crs_is_kept_by_a_transformation_and_dropped_by_a_surface(tmp
     moved = warp(raster, exact_model(frames=frames())).GetSpatialRef()
     assert (moved.GetAuthorityCode("PROJCS"), moved.GetAuthorityCode("VERT_CS")) == ("3067", "5717")
     assert not warp(raster, height_model()).GetSpatialRef().IsCompound()
+
+
+def test_a_grey_scan_whose_zero_is_white_does_not_become_a_negative(image):
+    grey = image.with_name("grey.tif")
+    gdal.Translate(str(grey), str(image), bandList=[1], creationOptions=["PHOTOMETRIC=MINISWHITE"])
+    assert warp(grey, exact_model()).GetMetadataItem("MINISWHITE", "IMAGE_STRUCTURE") == "YES"

@@ -278,6 +278,7 @@ def test_a_surface_is_added_to_an_elevation_raster(kind, tmp_path):
         (None, 0, {}, "takes coordinates in EPSG:2393.*no georeference"),
         (WITHIN, 2393, {"RESOLUTION": 1e-3}, "larger RESOLUTION"),
         (WITHIN, 2393, {"RESOLUTION": 1e-300}, "^Pixels of size 1e-300 .{50,120}RESOLUTION.$"),
+        (WITHIN, 2393, {"RESOLUTION": 1e300}, "smaller RESOLUTION"),
         (WITHIN, 2393, {"BUFFER": 1e300}, "BUFFER is 1e.300"),
         ((0, 9, 0, 0, 0, -9), 2393, {}, "No part of the raster"),
         (WITHIN, 2393, {"log": Log(0)}, "Cancelled"),

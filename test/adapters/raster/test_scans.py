@@ -174,3 +174,15 @@ def test_an_image_that_is_cut_short_is_refused(extension, tmp_path):
     image.write_bytes(image.read_bytes()[:50_000])
     with pytest.raises(QgsProcessingException, match="Cannot read"):
         warp(image, model_of(PIXELS))
+
+
+@pytest.mark.parametrize("resampling", [0, 1])
+def test_an_image_of_bytes_is_sampled_as_gdal_samples_wider_numbers(resampling, tmp_path):
+    """It is turned upside down, and large enough for several windows."""
+    pixels = np.random.default_rng(0).integers(0, 256, (2, 300, 1700), np.uint8)
+    source = PIXELS * [4.25, 1]
+    model = fit_transformation(source, source @ [[-0.98, 0.2], [-0.2, -0.98]]).model
+    own = warp(write(tmp_path / "in.tif", pixels), model, RESAMPLING=resampling).ReadAsArray()
+    peer = warp(write(tmp_path / "in.tif", pixels.astype(np.uint16)), model, RESAMPLING=resampling)
+    differences = np.abs(own.astype(int) - peer.ReadAsArray())[:, valid(peer)]
+    assert differences.max() <= 2 if resampling else (differences > 0).mean() < 1e-3
