@@ -44,8 +44,12 @@ class Covariance:
     def __call__(self, squared: Floats) -> Floats:
         """The covariance at squared distances."""
         if self.smoothness == THIN_PLATE:
-            squared = (squared * self.rate**2).clip(1e-300, 1)
-            return 1 + squared * (np.log(squared) - 1)
+            squared = squared * self.rate**2
+            result = np.log(squared.clip(1e-300, 1, out=squared))
+            result -= 1
+            result *= squared
+            result += 1
+            return result
         t = np.sqrt(squared)
         t *= -self.rate
         result = np.exp(t)

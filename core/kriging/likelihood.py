@@ -9,14 +9,14 @@ K is diagonalised once for each local part, so that every noise and trend is che
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Complexes, Floats, Indices, to_complex
 from ..geometry.neighbours import sample, tiles
 from .cholesky import real_product
-from .covariance import Covariance
+from .covariance import THIN_PLATE, Covariance
 from .prior import DEGREES, NOISE_CHANCES, NOISES, TrendPrior, design, local_parts, trend_priors
 from .system import Hypothesis, Marks
 
@@ -26,6 +26,8 @@ FEW_MARKS = 200
 _SPANNING, _TILE, _MOST_TILES = 32, 64, 14
 _SPARE_MARKS = 3  # What a full polynomial must leave over to be tried.
 _BLOCK_TERMS = 15  # Blocks do not see one another, which flatters degrees above 4.
+_SHOWS_LENGTH = 100  # From this many marks, the lengths next to the best are tried too.
+_HALF_STEPS = (0.6, 1.7)
 _TEMPER = 0.7  # Real errors are not normal, so they prove less than the likelihood says.
 _JITTER = 1e-13  # Keeps the normal equations of exact data positive definite.
 
@@ -42,24 +44,20 @@ class Evidence:
     @classmethod
     def of(cls, marks: Marks, values: int, free: int) -> Evidence:
         """Weigh all hypotheses. The trend's first `free` terms have no prior."""
-        parts, groups = local_parts(len(marks)), likelihood_blocks(marks.positions)
+        blocks = [marks.part(rows) for rows in likelihood_blocks(marks.positions)]
         most_terms = min(len(marks) - _SPARE_MARKS, len(DEGREES))
-        trends = trend_priors(values, free, most_terms if len(groups) == 1 else _BLOCK_TERMS)
-        used = np.unique(np.concatenate([trend.terms for trend in trends]))
-        blocks = [marks.part(rows) for rows in groups]
-        columns = [
-            np.column_stack([design(to_complex(block.positions), used), block.shifts])
-            for block in blocks
-        ]
-        sizes, volumes, normals = (
-            np.array(column)
-            for column in zip(*(_normal_equations(part, blocks, columns, free) for part in parts))
-        )
-        freedom = sum(map(len, blocks)) - free
-        deviances = [_deviance(normals, used, trend, freedom) + volumes for trend in trends]
-        logs = np.stack(deviances, axis=1) * -_TEMPER * values / 2
+        trends = trend_priors(values, free, most_terms if len(blocks) == 1 else _BLOCK_TERMS)
+        parts = local_parts(len(marks))
+        sizes, deviances = _deviances(list(parts), trends, blocks, free)
+        best = list(parts)[deviances.min(axis=(1, 2)).argmin()]
+        if len(marks) >= _SHOWS_LENGTH and best.smoothness != THIN_PLATE:
+            between = [replace(best, length=best.length * step) for step in _HALF_STEPS]
+            parts.update(dict.fromkeys(between, parts[best]))
+            more = _deviances(between, trends, blocks, free)
+            sizes, deviances = (np.concatenate(both) for both in zip((sizes, deviances), more))
         chances = np.outer(list(parts.values()), [trend.chance for trend in trends])
-        probabilities = np.exp(logs - logs.max()) * chances[..., None] * NOISE_CHANCES[values]
+        likelihoods = np.exp((deviances.min() - deviances) * _TEMPER * values / 2)
+        probabilities = likelihoods * chances[..., None] * NOISE_CHANCES[values]
         return cls(list(parts), trends, sizes, probabilities / probabilities.sum())
 
     @property
@@ -99,6 +97,22 @@ def likelihood_blocks(positions: Floats) -> list[Indices]:
     return [spanning, *(local[tile] for tile in taken)]
 
 
+def _deviances(
+    parts: list[Covariance], trends: list[TrendPrior], blocks: list[Marks], free: int
+) -> tuple[Floats, Floats]:
+    """Each local part's variance, and -2 log likelihood as (parts, trends, noises)."""
+    used = np.unique(np.concatenate([trend.terms for trend in trends]))
+    columns = [
+        np.column_stack([design(to_complex(block.positions), used), block.shifts])
+        for block in blocks
+    ]
+    found = [_normal_equations(part, blocks, columns, free) for part in parts]
+    sizes, volumes, normals = map(np.array, zip(*found))
+    freedom = sum(map(len, blocks)) - free
+    by_trend = [_pivot_terms(normals, used, trend, freedom) + volumes for trend in trends]
+    return sizes, np.stack(by_trend, axis=1)
+
+
 def _normal_equations(
     covariance: Covariance, blocks: list[Marks], columns: list[Complexes], free: int
 ) -> tuple[float, Floats, Complexes]:
@@ -121,7 +135,7 @@ def _normal_equations(
     return size, np.log(variances).sum(axis=1), normals
 
 
-def _deviance(normals: Complexes, used: Indices, trend: TrendPrior, freedom: int) -> Floats:
+def _pivot_terms(normals: Complexes, used: Indices, trend: TrendPrior, freedom: int) -> Floats:
     """All of -2 log likelihood but log|K|, from the pivots of one Cholesky factorisation."""
     kept = np.append(np.searchsorted(used, trend.terms), len(used))
     system, diagonal = normals[..., kept[:, None], kept], np.arange(len(kept))

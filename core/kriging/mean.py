@@ -21,7 +21,7 @@ from .posterior import Posterior
 from .prior import DEGREES
 from .system import LEAST_PRECISION, Hypothesis, Kriging, Marks
 
-_BLOCK_NOISE = 0.4  # The likelihood of blocks takes some fine distortion for noise.
+_BLOCK_NOISE = 0.5  # The likelihood of blocks takes some fine distortion for noise.
 _CLOSE = 0.1  # Of the distance to the fourth neighbour.
 _CLOSE_NOISE = 0.25  # Of the usual variance of a left-out error.
 _SMOOTHINGS = 10.0 ** np.arange(-4, 5)  # The same.

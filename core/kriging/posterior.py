@@ -21,7 +21,8 @@ from ..geometry.mapping import Mapping
 from ..geometry.neighbours import closest, groups, sample, thinned
 from ..progress import Progress, unwatched
 from .likelihood import FEW_MARKS, Evidence
-from .system import Hypothesis, Kriging, Marks
+from .prior import DEGREES
+from .system import Hypothesis, Kriging, Marks, Places
 
 FEWEST_MARKS, FEWEST_CORRECTED = 3, 4
 MOST_MARKS = 15_000
@@ -31,6 +32,7 @@ _MOST_HYPOTHESES = 16
 _WORK = 600  # Hypotheses times marks. The more marks, the less the likely hypotheses differ.
 _NEAREST, _SPANNING = 40, 24  # A neighbourhood's marks: those nearby, and some from all over.
 _MARKS_AN_ANCHOR = 16
+_BATCH = 2**16  # Places times marks and terms: what stays in the processor's cache.
 _HULL_PLACES = 160
 
 
@@ -180,13 +182,13 @@ class Posterior:
         places = self.in_disc(points)
         shape = len(self.weights), places.shape[1]
         means, variances, noises = np.empty(shape, complex), np.empty(shape), np.empty(shape)
-        done, spacing = 0, self.spacing / self.radius
+        done = 0
         for rows, solutions in self._batches(places):
             progress(done / shape[1])
             done += len(rows)
+            batch = Places(places[:, rows], solutions[0].marks, self.spacing / self.radius)
             for line, solution in enumerate(solutions):
-                found = solution.at(places[:, rows], spacing)
-                means[line, rows], variances[line, rows], noises[line, rows] = found
+                means[line, rows], variances[line, rows], noises[line, rows] = solution.at(batch)
         return Prediction(self.weights, means, variances, noises)
 
     @cached_property
@@ -201,9 +203,10 @@ class Posterior:
         if len(marks) > places.shape[1]:
             marks = marks.part(np.unique(closest(places, marks.positions)))
         total, noise = np.zeros((places.shape[1],) * 2, complex), self.scatter
+        batch = Places(places, marks, self.spacing / self.radius)
         for weight, hypothesis in self._drawn:
             solution = Kriging.solve(marks, hypothesis)
-            total += weight * solution.covariance(places)
+            total += weight * solution.covariance(batch)
             noise += weight * solution.scale * hypothesis.noise
         return total, noise
 
@@ -218,7 +221,7 @@ class Posterior:
     def _batches(self, places: Floats) -> Iterator[tuple[Indices, list[Kriging]]]:
         """Rows of places, with their solutions: from all marks, or from the nearest anchor's."""
         if len(self.marks) <= FEW_MARKS:
-            for block in blocks(places.shape[1], 2**16 // len(self.marks)):
+            for block in blocks(places.shape[1], _BATCH // (len(self.marks) + len(DEGREES))):
                 yield np.arange(block.start, block.stop), self._solutions
             return
         positions, ((_, hypothesis),) = self.marks.positions, self._drawn

@@ -76,8 +76,8 @@ class TrendPrior:
 
 def design(z: Complexes, terms: Indices) -> Complexes:
     """The given terms at each position, (n, terms)."""
-    powers = np.vander(z, TOP_DEGREE + 1, increasing=True)
-    return powers[:, (DEGREES - CONJUGATES)[terms]] * powers[:, CONJUGATES[terms]].conj()
+    powers = np.array([np.ones(len(z)), *itertools.accumulate([z] * TOP_DEGREE, np.multiply)])
+    return np.transpose(powers[(DEGREES - CONJUGATES)[terms]] * powers.conj()[CONJUGATES[terms]])
 
 
 @cache

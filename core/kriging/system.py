@@ -17,7 +17,7 @@ from ..geometry.neighbours import squared_distances
 from ..progress import Progress, unwatched
 from .cholesky import Whitener, real_product
 from .covariance import Covariance
-from .prior import design
+from .prior import DEGREES, design
 
 LEAST_PRECISION = 1e-9
 """With less, nothing else checks a mark."""
@@ -40,6 +40,30 @@ class Marks:
     def part(self, rows: Indices) -> Marks:
         """Some of the marks."""
         return Marks(self.positions[:, rows], self.shifts[rows], self.weights[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Places in the disc, with what all hypotheses need of them. Tables are (marks, places)."""
+
+    positions: Floats
+    marks: Marks
+    spacing: float
+
+    @cached_property
+    def terms(self) -> Complexes:
+        """Every term of the prior, (terms, places)."""
+        return design(to_complex(self.positions), np.arange(len(DEGREES))).T
+
+    @cached_property
+    def squared(self) -> Floats:
+        """The squared distances."""
+        return squared_distances(self.marks.positions, self.positions)
+
+    @cached_property
+    def nearness(self) -> Floats:
+        """1 at a mark, and a quarter at the marks' `spacing` from it."""
+        return np.square(self.spacing**2 / (self.squared + self.spacing**2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,38 +132,28 @@ class Kriging:
         """1 over the relative variance of each mark's left-out error."""
         return self.precision(np.arange(len(self.marks))).real
 
-    def at(self, places: Floats, spacing: float) -> tuple[Complexes, Floats, Floats]:
+    def at(self, places: Places) -> tuple[Complexes, Floats, Floats]:
         """The shift's mean and variance, and the noise of a new mark of weight 1.
 
-        Their scale is that of the marks within about `spacing`.
+        Real networks are rougher in some parts than in others, so the scale of the last two is
+        that of the left-out errors nearby.
         """
         mean, explained, unmet = self._predict(places)
-        variance = (1 - squares(explained)).clip(0) + squares(np.abs(unmet))
-        scale = self._scale_near(places, spacing)
+        variance = (1 - squares(explained)).clip(0) + squares(unmet.real) + squares(unmet.imag)
+        own_scales = np.abs(self.coefficients) ** 2 / self.own_precision.clip(LEAST_PRECISION)
+        total, weight = np.array([own_scales, np.ones(len(own_scales))]) @ places.nearness
+        scale = (total + _STEADY * self.scale) / (weight + _STEADY)
         return mean, scale * variance, scale * self.hypothesis.noise
 
-    def _scale_near(self, places: Floats, spacing: float) -> Floats:
-        """Real networks are rougher in some parts than in others. Left-out errors show where."""
-        near = squared_distances(places, self.marks.positions)
-        near += spacing**2
-        np.square(np.divide(spacing**2, near, out=near), out=near)
-        return (near @ self._own_scales + _STEADY * self.scale) / (near.sum(axis=1) + _STEADY)
-
-    @cached_property
-    def _own_scales(self) -> Floats:
-        """Each mark's squared left-out error, over its relative variance."""
-        return np.abs(self.coefficients) ** 2 / self.own_precision.clip(LEAST_PRECISION)
-
-    def covariance(self, places: Floats) -> Complexes:
+    def covariance(self, places: Places) -> Complexes:
         """The covariance of the shift at every place with that at every other."""
         _, explained, unmet = self._predict(places)
-        local = self.hypothesis.covariance.between(places, places) - explained.T @ explained
-        return np.asarray(self.scale * (local + unmet.T @ unmet.conj()))
+        prior = self.hypothesis.covariance.between(places.positions, places.positions)
+        return np.asarray(self.scale * (prior - explained.T @ explained + unmet.T @ unmet.conj()))
 
-    def _predict(self, places: Floats) -> tuple[Complexes, Floats, Complexes]:
+    def _predict(self, places: Places) -> tuple[Complexes, Floats, Complexes]:
         """The mean, and E and U for which the covariance is C - E'E + U'U."""
-        shared = self.hypothesis.covariance.between(self.marks.positions, places)
-        explained = self.whitener.whiten(shared)
-        terms = design(to_complex(places), self.hypothesis.terms)
-        seen = real_product(explained.T, np.column_stack([self.basis, self.white]))
-        return terms @ self.trend + seen[:, -1], explained, (terms @ self.root - seen[:, :-1]).T
+        explained = self.whitener.whiten(self.hypothesis.covariance(places.squared))
+        terms = places.terms[self.hypothesis.terms]
+        seen = real_product(explained.T, np.column_stack([self.basis, self.white])).T
+        return self.trend @ terms + seen[-1], explained, self.root.T @ terms - seen[:-1]

@@ -6,7 +6,7 @@ from scipy.special import gamma, kv
 
 from shiftfit.core.kriging import likelihood, prior
 from shiftfit.core.kriging.covariance import FORMULAS, MATERN, Covariance
-from shiftfit.core.kriging.system import Hypothesis, Kriging, Marks
+from shiftfit.core.kriging.system import Hypothesis, Kriging, Marks, Places
 
 
 def marks_in_disc(count, seed=0):
@@ -52,9 +52,13 @@ def test_kriging_is_the_conditional_normal_distribution(smoothness, count):
     solution, inverse = Kriging.solve(marks, hypothesis), np.linalg.inv(at_marks(hypothesis, marks))
     shared = dense(hypothesis, places, marks.positions)
     gain = np.linalg.solve(at_marks(hypothesis, marks), shared.conj().T).conj().T
-    assert solution.at(places, 0.1)[0] == pytest.approx(gain @ marks.shifts, abs=1e-4)
+    assert solution.at(Places(places, marks, 0.1))[0] == pytest.approx(
+        gain @ marks.shifts, abs=1e-4
+    )
     left = dense(hypothesis, places, places) - gain @ shared.conj().T
-    assert solution.covariance(places) / solution.scale == pytest.approx(left, abs=1e-5)
+    assert solution.covariance(Places(places, marks, 0.1)) / solution.scale == pytest.approx(
+        left, abs=1e-5
+    )
     partners = np.roll(np.arange(count), 1)
     assert solution.precision(partners) == pytest.approx(inverse[range(count), partners], abs=1e-2)
 
