@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -15,8 +14,6 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputDefinition,
     QgsProcessingParameterDefinition,
-    QgsRasterLayer,
-    QgsVectorLayer,
 )
 from qgis.PyQt.QtGui import QIcon
 
@@ -107,20 +104,6 @@ class Algorithm(QgsProcessingAlgorithm):
                 self.addOutput(definition)
             elif isinstance(definition, QgsProcessingParameterDefinition):
                 self.addParameter(definition)
-
-    def checkParameterValues(
-        self, parameters: dict[str, Any], context: QgsProcessingContext
-    ) -> tuple[bool, str]:
-        """Leave a layer's file to the run, which may not need QGIS for it and names its fault."""
-        empty = {"source": QgsVectorLayer, "raster": QgsRasterLayer}
-        stand_ins = {
-            definition.name(): empty[definition.type()]()
-            for definition in self.parameterDefinitions()
-            if definition.type() in empty
-            and isinstance(value := parameters.get(definition.name()), str)
-            and os.path.exists(value)  # noqa: PTH110 (Path raises on a long source)
-        }
-        return super().checkParameterValues({**parameters, **stand_ins}, context)
 
     def validateInputCrs(self, parameters: dict[str, Any], context: QgsProcessingContext) -> bool:
         """The run checks the CRSs itself. QGIS would open every layer, and want them all alike."""

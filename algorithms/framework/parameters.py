@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,23 +36,32 @@ MODEL_FILES = "ShiftFit models (*.json)"
 _last_fitted: list[str] = []
 
 
-# A Processing model logs the values of each step in its task. That builds the CRS of a code, and
-# opens the layer of a path, before the step itself can do so in a thread that lasts.
 class _CrsParameter(QgsProcessingParameterCrs):
     def valueAsPythonString(self, value: Any, context: Any) -> str:
+        """A Processing model logs this in its task, where QGIS would build the CRS of a code."""
         return str(in_lasting_thread(super().valueAsPythonString, value, context))
 
 
-class _VectorParameter(QgsProcessingParameterFeatureSource):
+class _LayerParameter:
+    """What vector and raster parameters do otherwise than QGIS's own."""
+
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        """A file is left to the run, which may not need QGIS to open it, and names its fault."""
+        is_file = isinstance(value, str) and os.path.exists(value)  # noqa: PTH110 (Path may raise)
+        return is_file or bool(super().checkValueIsAcceptable(value, context))  # type: ignore[misc]
+
     def valueAsPythonString(self, value: Any, context: Any) -> str:
+        """A Processing model logs this in its task, where QGIS opens the layer of a path."""
         build_crs_of(value)
-        return str(super().valueAsPythonString(value, context))
+        return str(super().valueAsPythonString(value, context))  # type: ignore[misc]
 
 
-class _RasterParameter(QgsProcessingParameterRasterLayer):
-    def valueAsPythonString(self, value: Any, context: Any) -> str:
-        build_crs_of(value)
-        return str(super().valueAsPythonString(value, context))
+class _VectorParameter(_LayerParameter, QgsProcessingParameterFeatureSource):
+    pass
+
+
+class _RasterParameter(_LayerParameter, QgsProcessingParameterRasterLayer):
+    pass
 
 
 def helped(parameter: Parameter, help_text: str) -> Parameter:
