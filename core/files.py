@@ -198,6 +198,8 @@ def _settle(scratch: Path) -> None:
 
 
 def _settle_if_abandoned(scratch: Path) -> None:
+    if any((scratch / part).is_symlink() for part in ("old", "new", ".")):
+        return  # No run made it, and it leads to files that are not ours to move.
     with suppress(OSError):
         with (scratch / "lock").open("rb") as lock:
             is_abandoned = try_lock(lock)

@@ -52,7 +52,8 @@ def read_back_layer(staged: Staged, count: int | None) -> None:
             found = count_rows(staged.path, name)
         else:
             layer = require_result(dataset.GetLayer(0))
-            if found := layer.GetFeatureCount():
+            found = layer.GetFeatureCount()
+            if found and staged.place.suffix != ".csv":  # Counting has read all of a CSV file.
                 layer.SetNextByIndex(found - 1)
                 require_result(layer.GetNextFeature())
         if failures:

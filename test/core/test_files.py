@@ -115,6 +115,16 @@ def test_a_run_leaves_the_scratch_of_a_living_one_alone(tmp_path):
     assert contents(tmp_path) == {"a": b"first", "b": b"second"}
 
 
+def test_a_link_in_a_scratch_folder_is_not_followed(tmp_path):
+    for name in ("mine", "out/.shiftfit-0"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in ("mine/a", "out/.shiftfit-0/lock"):
+        (tmp_path / name).touch()
+    (tmp_path / "out/.shiftfit-0/old").symlink_to(tmp_path / "mine")
+    write_text(tmp_path / "out/b", "")
+    assert (tmp_path / "mine/a").exists() and not (tmp_path / "out/a").exists()
+
+
 def test_runs_take_turns(tmp_path):
     def count(path: Path):
         with turn_in(tmp_path):
