@@ -9,7 +9,17 @@ from typing import Union
 import numpy as np
 from shapely.geometry import LineString
 
-from ..arrays import EPSILON, Floats, Mask, blocks, from_complex, lengths, read_only, to_complex
+from ..arrays import (
+    EPSILON,
+    Floats,
+    Indices,
+    Mask,
+    blocks,
+    from_complex,
+    lengths,
+    read_only,
+    to_complex,
+)
 
 _SLABS = 2048
 _FEW_POINTS = 2000
@@ -219,11 +229,20 @@ def area_around(points: Floats) -> Area:
     return Hull.around(points)
 
 
+def points_outside(area: Area, points: Floats, buffer: float) -> tuple[Indices, Floats, Floats]:
+    """The points past the area plus its buffer: their rows, overshoots, and distances past it."""
+    doubtful = np.flatnonzero(~area.surely_contains(points))
+    if not len(doubtful):
+        return doubtful, points[:, :0], np.empty(0)
+    overshoot = area.overshoot(points.take(doubtful, axis=1))
+    excess = np.sqrt((overshoot**2).sum(axis=0)) - buffer
+    out = np.flatnonzero(excess > area.tolerance)
+    return doubtful[out], overshoot.take(out, axis=1), excess[out]
+
+
 def distance_outside(area: Area, points: Floats, buffer: float = 0.0) -> Floats:
     """How far each point lies past the area plus its buffer; zero inside and on the edge."""
     distance = np.zeros(points.shape[1])
-    doubtful = np.flatnonzero(~area.surely_contains(points))
-    if len(doubtful):
-        excess = np.sqrt((area.overshoot(points[:, doubtful]) ** 2).sum(axis=0)) - buffer
-        distance[doubtful] = np.where(excess > area.tolerance, excess, 0.0)
+    rows, _, distance_of_rows = points_outside(area, points, buffer)
+    distance[rows] = distance_of_rows
     return distance

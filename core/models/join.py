@@ -13,7 +13,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.hull import Area, Hull, distance_outside
+from ..geometry.hull import Area, Hull, points_outside
 from ..geometry.mapping import Mapping
 from .folds import area_scale
 
@@ -54,12 +54,11 @@ class Join:
         return bool((joined * area_scale(self.fallback, probes, hull) <= 0).any())
 
     def _joined(self, points: Floats, width: float | None) -> Floats:
-        distance = distance_outside(self.hull, points, self.buffer)
-        out = np.flatnonzero(distance)
+        out, overshoot, distance = points_outside(self.hull, points, self.buffer)
         if not len(out):
             return self.mapping(points)
-        beyond, distance, edge = points.take(out, axis=1), distance[out], points.copy()
-        edge[:, out] -= self.hull.overshoot(beyond) * (distance / (distance + self.buffer))
+        beyond, edge = points.take(out, axis=1), points.copy()
+        edge[:, out] -= overshoot * (distance / (distance + self.buffer))
         result = self.mapping(edge)
         gap = result.take(out, axis=1) - self.fallback(edge.take(out, axis=1))
         left = np.maximum(1 - distance / (width or self.width), 0)

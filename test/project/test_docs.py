@@ -49,11 +49,12 @@ def test_the_tutorial_puts_the_scans_grid_lines_on_the_map_grid(tutorial):
 
 
 def test_the_export_commands_and_every_algorithms_example_run(qgis, installed, tutorial):
-    script = "".join(code_blocks("docs/exports.md", "sh") + code_blocks("docs/algorithms.md", "sh"))
+    pages = ("exports", "whole-job", "algorithms")
+    script = "".join(block for page in pages for block in code_blocks(f"docs/{page}.md", "sh"))
     printed = call("bash", "-ec", script, cwd=tutorial, env=installed.environment).stdout
     expected = vertices(tutorial / "parcels_new.gpkg")[:, :3]
     assert vertices(tutorial / "by_gdal.gpkg")[:, :3] == pytest.approx(expected, abs=1e-6)
-    assert printed.count("Results") == 11
+    assert printed.count("Results") == script.count("qgis_process run") > 15
 
 
 def test_the_python_examples_run(tmp_path):
