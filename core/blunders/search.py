@@ -62,9 +62,10 @@ def _screen(network: Network, max_degree: int, progress: Progress) -> Screening:
     reference = _set_suspects_aside(network.part(pool), max_degree, progress)
     doubtful = np.zeros(network.size, dtype=bool)
     if network.size > _SAMPLE:
-        trusted = np.zeros(network.size, dtype=bool)
-        trusted[pool[reference.trusted]] = True
-        reference, pool = Reference.of(network, trusted, max_degree), np.arange(network.size)
+        # The sample's formulas test all the other points, which follow it in order.
+        pool = np.concatenate([pool, np.delete(np.arange(network.size), pool)])
+        trusted = np.pad(reference.trusted, (0, network.size - _SAMPLE))
+        reference = replace(reference, network=network.part(pool), trusted=trusted)
         rows = np.flatnonzero(~trusted)
         rows = rows[is_gross(reference, rows)]
         rows = rows[is_no_distortion(reference, rows)] if len(rows) else rows

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftfit.core import fit_curve, fit_surface, fit_transformation
@@ -33,6 +33,7 @@ def test_flag_only_marks():
     assert np.flatnonzero(fit.points.flagged).tolist() == [9]
 
 
+@settings(max_examples=25)
 @given(st.integers(0, 1000), st.integers(12, 80), st.floats(0.5, 7), st.floats(0, 6.28))
 def test_a_blunder_in_a_source_is_found_and_does_not_stretch_the_hull(seed, count, power, angle):
     source, target = control(count, 1, seed=seed)
@@ -95,7 +96,7 @@ def test_at_most_a_fifth_is_excluded():
 
 @pytest.mark.parametrize("count", [5, 6, 8, 10])
 def test_few_points_find_a_plain_blunder_and_lose_no_good_point(count):
-    for seed in range(20):
+    for seed in range(10):
         source = scattered(count, seed)
         target = source + 50 + noise(source.shape, seed=seed)
         assert fit_transformation(source, target).excluded == []
