@@ -94,8 +94,8 @@ def _expectation(fit: Fit) -> str:
     if expected is None or bound is None or fit.fit_rmse is None:
         return "No accuracy can be stated, because there is no redundancy."
     text = (
-        f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen. Three times "
-        f"in four it is under {figure(bound, unit)}, the bound that PASSED uses."
+        f"About {figure(expected, unit)} (RMSE) at points that the fit has not seen. It may be "
+        f"as large as {figure(bound, unit)}, the bound that PASSED uses."
     )
     if fit.validation_rmse is not None:
         text += f" By {fit.validation_method} validation it is {figure(fit.validation_rmse, unit)}."
