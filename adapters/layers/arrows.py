@@ -38,6 +38,7 @@ _OTHER_ROLES = {
     "incomplete": ("diamond", "#999999"),
 }
 _OVER = ("over_max", "over_max_z")
+_OF_HULL, _OF_SPACING = 0.07, 0.7  # A large arrow is at most these shares of their lengths.
 _BARB_ANGLE = 0.4  # Radians.
 _BARB_SHARE = 0.2  # Of the length of a large arrow.
 
@@ -76,11 +77,12 @@ class Arrows:
         sizes = lengths(errors[points.roles <= Role.check].T)
         sizes = np.sort(sizes[np.isfinite(sizes)]) if np.isfinite(sizes).any() else np.zeros(1)
         unit_sizes, large = source_unit_sizes(model), float(np.quantile(sizes, 0.9))
-        reach = model.hull.size * unit_sizes[0] * min(0.07, 0.7 / math.sqrt(len(sizes)))
+        share = min(_OF_HULL, _OF_SPACING / math.sqrt(len(sizes)))
+        reach = share * model.hull.size * unit_sizes[0]
         factor = float(f"{reach / large:.1g}") if large > 1e-9 * reach else 1.0
         legend = f"{'Left-out errors' if left_out else 'Arrows'} × {factor:,.10g}"
-        ground_unit = "m" if frames.source.geographic else frames.source.unit
-        if ground_unit and ground_unit != frames.error_unit:
+        ground_unit = "m" if frames.source.geographic else frames.source_unit
+        if ground_unit != frames.error_unit and (frames.source.unit or frames.target.unit):
             legend += f" {ground_unit} per {frames.error_unit}"
         limits = dict.fromkeys(float(f"{q:.2g}") for q in np.quantile(sizes, [0.5, 0.75, 0.9]))
         worst = None if len(points.roles) <= LABEL_ALL_UP_TO else sizes[-WORST_LABELLED:][0]
