@@ -79,4 +79,6 @@ class TransformVector(Algorithm):
             source = open_reader(run.vector(), options)
         fields = map(run.value, ("X_FIELD", "Y_FIELD"))
         summary = LayerJob(source, output, transformer, run.feedback, skipped, *fields).run()
+        if source.schema.companions.default_style:  # Processing loads a result without its style.
+            run.outputs.styles["OUTPUT"] = source.schema.companions.show
         return {"OUTSIDE_COUNT": summary.outside}

@@ -21,9 +21,8 @@ from .measuring import process, race, shell, table
 
 LAYERS = {
     "100,000 parcels": (".gpkg", "Polygon", 100_000, 9),
-    "300,000 points": (".gpkg", "Point", 300_000),
+    "200,000 points": (".gpkg", "Point", 200_000),
     "500 polygons of 5,000 vertices": (".gpkg", "Polygon", 500, 5000),
-    "50,000 lines of 4 parts": (".gpkg", "MultiLineString", 50_000, 6, 4),
     "100,000 parcels, FlatGeobuf": (".fgb", "Polygon", 100_000, 9),
 }
 ROUTES = {
@@ -118,19 +117,18 @@ def _routes(folder: Path, model: Path) -> Iterator[list[object]]:
 
 
 def _others(folder: Path, model: Path) -> Iterator[list[object]]:
-    for name, number in (("parcels", 0), ("points", 1)):
-        layer = QgsVectorLayer(str(folder / f"in{number}.gpkg")).materialize(QgsFeatureRequest())
-        ours, peer = race(
-            lambda m=layer: process("transformvector", INPUT=m, MODEL=model, OUTPUT="memory:"),
-            lambda m=layer: process("native:affinetransform", INPUT=m, DELTA_X=1, OUTPUT="memory:"),
-            rounds=2,
-        )
-        yield [f"{name}, memory to memory", ours, "native:affinetransform", peer / ours]
+    layer = QgsVectorLayer(str(folder / "in0.gpkg")).materialize(QgsFeatureRequest())
+    ours, peer = race(
+        partial(process, "transformvector", INPUT=layer, MODEL=model, OUTPUT="memory:"),
+        partial(process, "native:affinetransform", INPUT=layer, DELTA_X=1, OUTPUT="memory:"),
+        rounds=2,
+    )
+    yield ["parcels, memory to memory", ours, "native:affinetransform", peer / ours]
     corrected, parcels = folder / "corrected.json", folder / "in0.gpkg"
     sites.saved_model(corrected, 500, "exact")
     gcps = sites.gcp_options(*sites.control(500, 0.3))
     ours, peer = race(
-        lambda: _ours(parcels, corrected), lambda: _ogr2ogr(parcels, "-tps", *gcps), rounds=2
+        lambda: _ours(parcels, corrected), lambda: _ogr2ogr(parcels, "-tps", *gcps), rounds=1
     )
     yield ["parcels, exact correction of 500 marks", ours, "ogr2ogr -tps", peer / ours]
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from osgeo import gdal, ogr
+from qgis.core import QgsMapLayer
+from qgis.PyQt.QtXml import QDomDocument
 
 from ..gdal_calls import require_ok, require_result, selected
 from .fields import Field
@@ -85,6 +87,13 @@ class Companions:
         """The XML of QGIS's own metadata, if it is stored."""
         return next((row[3] for row in self.documents if row[1] == _QGIS_STANDARD), "")
 
+    def show(self, layer: QgsMapLayer) -> None:
+        """Give a loaded layer the default style. Its custom properties stay its own."""
+        own = {key: layer.customProperty(key) for key in layer.customPropertyKeys()}
+        layer.importNamedStyle(parsed(self.default_style))
+        for key, value in own.items():
+            layer.setCustomProperty(key, value)
+
     def add_styles(self, dataset: gdal.Dataset, layer: ogr.Layer) -> None:
         """Store the styles in a new database, for one of its layers."""
         if not self.styles:
@@ -119,6 +128,13 @@ class Companions:
         for suffix, text in ((".qml", self.default_style), (".qmd", self.description)):
             if text and suffix not in held:
                 path.with_suffix(suffix).write_bytes(text.encode())
+
+
+def parsed(xml: str) -> QDomDocument:
+    """A style or a metadata document, for QGIS to load."""
+    document = QDomDocument()
+    document.setContent(xml)
+    return document
 
 
 def _text_beside(path: Path, suffix: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import repeat
 from typing import Any, Callable
 
@@ -11,22 +10,23 @@ from osgeo import ogr
 from qgis.core import (
     QgsFeature,
     QgsFeatureSink,
+    QgsFieldConstraints,
     QgsFields,
     QgsGeometry,
-    QgsLayerMetadata,
     QgsProxyFeatureSink,
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
-from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.arrays import Mask
 from ...core.errors import ShiftFitError
 from ..storage.destination import Destination
 from . import shapes
 from .batch import Batch, Column, Schema, kept_of, text_of
+from .companions import parsed
 from .feature_reader import QgisColumn
 from .fields import LISTS, Field
 
+_Rule = QgsFieldConstraints.Constraint
 _TO_QT: dict[int, Callable[[Any], Any]] = {
     ogr.OFTDate: lambda text: QDate.fromString(text, Qt.DateFormat.ISODate),
     ogr.OFTTime: lambda text: QTime.fromString(text, Qt.DateFormat.ISODateWithMs),
@@ -36,7 +36,7 @@ _TO_QT: dict[int, Callable[[Any], Any]] = {
 
 
 class MemoryWriter:
-    """The layer gets the fields' aliases, widgets and defaults, and any stored style."""
+    """The layer gets the fields' aliases, widgets, defaults and constraints."""
 
     def __init__(self, destination: Destination, schema: Schema) -> None:
         self._name, self._fields = destination.name, schema.fields
@@ -50,14 +50,15 @@ class MemoryWriter:
             layer.setFieldAlias(index, field.alias())
             layer.setEditorWidgetSetup(index, field.editorWidgetSetup())
             layer.setDefaultValueDefinition(index, field.defaultValueDefinition())
+            for rule in (_Rule.ConstraintNotNull, _Rule.ConstraintUnique):
+                if field.constraints().constraints() & rule:
+                    layer.setFieldConstraint(
+                        index, rule, field.constraints().constraintStrength(rule)
+                    )
         for key, text in schema.metadata.items():
             layer.setCustomProperty(key, text)
         if description := schema.companions.description:
-            metadata = QgsLayerMetadata()
-            metadata.readMetadataXml(_parsed(description).documentElement())
-            layer.setMetadata(metadata)
-        if style := schema.companions.default_style:
-            destination.style = partial(_load_style, style)
+            layer.importNamedMetadata(parsed(description), "")
 
     def write(self, batch: Batch, kept: Mask | None = None) -> None:
         """Add the rows of a batch, or those that are `kept`."""
@@ -96,13 +97,3 @@ def _shown_values(field: Field, column: Column) -> Sequence[Any]:
     if convert := _TO_QT.get(field.type):
         return [None if value is None else convert(value) for value in column.values()]
     return column.values()
-
-
-def _parsed(xml: str) -> QDomDocument:
-    document = QDomDocument()
-    document.setContent(xml)
-    return document
-
-
-def _load_style(qml: str, layer: Any) -> None:
-    layer.importNamedStyle(_parsed(qml))

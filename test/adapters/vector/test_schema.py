@@ -258,3 +258,15 @@ def test_geojson_ids_that_repeat_lose_no_feature(as_property, move, tmp_path):
     (tmp_path / "in.geojson").write_text(json.dumps(given))
     found = column(move(tmp_path / "in.geojson"), "n")
     assert (found if as_property else sorted(found)) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("name", ["out.gpkg", "out.shp", "memory:"])
+def test_a_loaded_result_shows_the_stored_style(name, package, case_model, move, tmp_path):
+    import processing
+
+    job = {"INPUT": str(package), "MODEL": case_model}
+    job["OUTPUT"] = name if name == "memory:" else str(tmp_path / name)
+    processing.runAndLoadResults("shiftfit:transformvector", job)
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert layer.renderer().symbol().color().name() == "#123456"
+    assert name != "memory:" or layer.customProperty("SHIFTFIT_MODEL")
