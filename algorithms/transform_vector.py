@@ -68,12 +68,11 @@ class TransformVector(Algorithm):
         from ..adapters.vector.job import LayerJob
 
         transformer = read_transformer(run)
-        output, skipped = (
-            cast("Destination", run.outputs.destination("OUTPUT")),
-            run.outputs.destination("SKIPPED"),
-        )
+        output = cast("Destination", run.outputs.destination("OUTPUT"))
+        skipped = run.outputs.destination("SKIPPED")
         path, options = run.plain_file(), read_options(output)
-        if path and output.staged:
+        # A memory layer takes its fields from those that QGIS shows.
+        if path and output.staged and (skipped is None or skipped.staged):
             source: Reader = FileReader.open(path, options=options)
         else:
             source = open_reader(run.vector(), options)

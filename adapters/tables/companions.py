@@ -38,6 +38,29 @@ _ADD_REFERENCE = """
         (reference_scope, column_name, row_id_value, table_name, md_file_id)
     VALUES (?, ?, ?, ?, last_insert_rowid())
 """
+# GDAL knows a column's alias and description only from 3.7, and its title not at all.
+_CAPTIONS = "SELECT name, title, description, column_name, table_name FROM gpkg_data_columns"
+_TABLES_FOR_CAPTIONS = """
+    CREATE TABLE IF NOT EXISTS gpkg_data_columns (
+        table_name TEXT NOT NULL, column_name TEXT NOT NULL, name TEXT, title TEXT,
+        description TEXT, mime_type TEXT, constraint_name TEXT,
+        CONSTRAINT pk_gdc PRIMARY KEY (table_name, column_name),
+        CONSTRAINT gdc_tn UNIQUE (table_name, name));
+    CREATE TABLE IF NOT EXISTS gpkg_data_column_constraints (
+        constraint_name TEXT NOT NULL, constraint_type TEXT NOT NULL, value TEXT, min NUMERIC,
+        min_is_inclusive BOOLEAN, max NUMERIC, max_is_inclusive BOOLEAN, description TEXT,
+        CONSTRAINT gdcc_ntv UNIQUE (constraint_name, constraint_type, value));
+    INSERT INTO gpkg_extensions
+    SELECT name, NULL, 'gpkg_schema', 'http://www.geopackage.org/spec121/#extension_schema',
+        'read-write'
+    FROM sqlite_master WHERE name IN ('gpkg_data_columns', 'gpkg_data_column_constraints')
+        AND name NOT IN (SELECT coalesce(table_name, '') FROM gpkg_extensions)
+"""
+_ADD_CAPTION = """
+    INSERT INTO gpkg_data_columns (name, title, description, column_name, table_name)
+    SELECT ?1, ?2, ?3, name, ?5 FROM pragma_table_info(?5) WHERE name = ?4
+    ON CONFLICT (table_name, column_name) DO UPDATE SET name = ?1, title = ?2, description = ?3
+"""
 
 
 def table_names(dataset: gdal.Dataset, kind: str = "table") -> set[str]:
@@ -50,10 +73,11 @@ def table_names(dataset: gdal.Dataset, kind: str = "table") -> set[str]:
 
 @dataclass(frozen=True)
 class Companions:
-    """`styles` are rows of QGIS's table of styles, and `documents` rows of `_DOCUMENTS`."""
+    """Rows of QGIS's table of styles, of `_DOCUMENTS` and of `_CAPTIONS`, less their table."""
 
     styles: Sequence[Mapping[str, Any]] = ()
     documents: Sequence[Sequence[Any]] = ()
+    captions: Sequence[Sequence[Any]] = ()
 
     @classmethod
     def read(cls, dataset: gdal.Dataset, layer: str, path: Path) -> Companions:
@@ -74,7 +98,9 @@ class Companions:
             styles = [{"styleName": layer, "styleQML": text, "useAsDefault": True}]
         if not documents and (text := _text_beside(path, ".qmd")):
             documents = [["dataset", _QGIS_STANDARD, "text/xml", text, "table", None, None]]
-        return cls(styles, documents)
+        rows = selected(dataset, _CAPTIONS) if "gpkg_data_columns" in tables else []
+        captions = [row[:-1] for row in rows if any(row[:3]) and row[-1].lower() == layer.lower()]
+        return cls(styles, documents, captions)
 
     @property
     def default_style(self) -> str:
@@ -111,11 +137,14 @@ class Companions:
             require_ok(table.CreateFeature(row))
 
     def add_documents(self, package: Path, layer: str) -> None:
-        """Store the documents in a closed GeoPackage that has the tables for metadata."""
-        if not self.documents:
+        """Store the documents and captions in a closed GeoPackage that has metadata items."""
+        if not (self.documents or self.captions):
             return
         try:
             with closing(sqlite3.connect(package)) as database, database:
+                if self.captions:
+                    database.executescript(_TABLES_FOR_CAPTIONS)
+                    database.executemany(_ADD_CAPTION, [[*row, layer] for row in self.captions])
                 for row in self.documents:
                     database.execute(_ADD_DOCUMENT, row[:4])
                     database.execute(_ADD_REFERENCE, [*row[4:], layer])

@@ -93,6 +93,9 @@ def test_a_geopackage_layer_keeps_all_that_describes_it(how, package, move, tmp_
     number, use = layer.schema[:2]
     assert (number.IsNullable(), number.IsUnique(), use.GetDefault()) == (0, 1, "1")
     assert shown.fields()[1].alias() == opened(package).fields()[1].alias()
+    if how != "added" or shown.fields()[1].alias():  # GDAL 3.6 adds a layer without its aliases.
+        aliases = rows(path, "SELECT column_name, name FROM gpkg_data_columns WHERE name NOT NULL")
+        assert aliases == [("no", "Parcel number")]
     codes = dataset.GetFieldDomain(use.GetDomainName()).GetEnumeration()
     assert codes == {"1": "farm", "2": "forest"}
     query = "SELECT fid, no, use, j, t FROM "
@@ -102,6 +105,15 @@ def test_a_geopackage_layer_keeps_all_that_describes_it(how, package, move, tmp_
     assert (items["DESCRIPTION"], items["OWNER"]) == ("Made up", "The town")
     assert shown.metadata().abstract() == "Made up"
     assert shown.renderer().symbol().color().name() == "#123456"
+
+
+def test_a_columns_title_is_kept_in_a_valid_geopackage(package, move):
+    with closing(sqlite3.connect(package)) as database, database:
+        database.execute("DELETE FROM gpkg_data_columns WHERE column_name <> 'no'")
+        database.execute("UPDATE gpkg_data_columns SET name = NULL, title = 'Number'")
+    output = move(package)
+    assert rows(output, "SELECT column_name, title FROM gpkg_data_columns") == [("no", "Number")]
+    pytest.importorskip("osgeo_utils.samples.validate_gpkg").check(output)
 
 
 def test_a_second_run_replaces_a_layer_that_has_its_own_description(package, move):
