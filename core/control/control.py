@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..arrays import Floats, Indices, by_axis
 from ..errors import ShiftFitError
 from ..wording import MOST_NAMED, listed
+from .degrees import side_in_degrees
 from .digits import last_digit
 from .frame import UNKNOWN, Frame, Frames
 
@@ -128,21 +129,17 @@ class Control:
         return kind_of(self.source, self.target)
 
     @property
-    def looks_like_degrees(self) -> bool:
-        """Whether a transformation's target has no stated unit and may be longitude and latitude.
-
-        It must lie in their range, and differ from a small local grid: it spans little for its
-        distance from 0, or its source is a scan, or it nearly equals a source in degrees.
-        """
+    def side_in_degrees(self) -> str | None:
+        """The side of a transformation, if any, that has no CRS and looks like degrees."""
+        if self.kind != "transformation":
+            return None
         rows = self.rows(Role.control)
-        if self.kind != "transformation" or self.frames.target.unit or not len(rows):
-            return False
-        source, target = self.source[:, rows], self.target[:, rows]
-        if (np.abs(target).max(axis=1) > [180, 90]).any():
-            return False
-        is_compact = 0 < np.ptp(target, axis=1).max() < np.abs(target).max() / 2
-        is_alike = self.frames.source.geographic and np.median(np.abs(target - source)) < 1
-        return bool(is_compact or is_alike or np.ptp(source, axis=1).max() >= 360)
+        return side_in_degrees(self.source[:, rows], self.target[:, rows], self.frames)
+
+    @property
+    def looks_like_degrees(self) -> bool:
+        """Whether errors may be in degrees, and so mean nothing against a tolerance."""
+        return self.side_in_degrees == "target"
 
     def id(self, row: int | np.intp) -> str:
         """A row's id; without ids, its number from 1."""

@@ -12,6 +12,7 @@ from ..blunders.causes import Blunder
 from ..blunders.outlier_test import FEW, GROSS
 from ..blunders.reference import typical_size
 from ..blunders.search import FEWEST
+from ..control.degrees import DEGREES_WITHOUT_CRS
 from ..control.repeats import first_rows
 from ..wording import MOST_NAMED, counted, figure, listed, sentence
 from .case import Case
@@ -196,10 +197,5 @@ def uneven_weights(case: Case) -> str | None:
 
 
 def maybe_degrees(case: Case) -> str | None:
-    if not case.fit.control.looks_like_degrees:
-        return None
-    return (
-        "The target has no CRS, and its values could be longitude and latitude. If they are, set "
-        "SOURCE_CRS and TARGET_CRS, so that errors are weighed and reported in metres. If they "
-        "are not, give UNIT."
-    )
+    side = case.fit.control.side_in_degrees
+    return DEGREES_WITHOUT_CRS[side] if side else None

@@ -17,6 +17,7 @@ from ..accuracy.standards import NSSDA_POINTS
 from ..arrays import Floats, lengths
 from ..blunders.causes import Blunder
 from ..control.control import Control, Role
+from ..control.degrees import DEGREES_WITHOUT_CRS
 from ..control.network import Network
 from ..estimators.similarity import SimilarityParameters
 from ..models.model import Model
@@ -176,11 +177,8 @@ class Fit:
         unit = self.model.frames.error_unit
         if tolerance is None and limit is None:
             return
-        if self.control.looks_like_degrees:
-            yield (
-                "The target looks like longitude and latitude but has no CRS, so errors are not in "
-                "metres. Set SOURCE_CRS and TARGET_CRS or, for a local grid, UNIT."
-            )
+        if side := self.control.side_in_degrees:
+            yield DEGREES_WITHOUT_CRS[side]
         if past := self.past_max_residual:
             yield (
                 f"The residual of {self.control.named([each.row for each in past])} exceeds the "

@@ -16,7 +16,7 @@ from shiftfit.core import (
     fit_transformation,
 )
 from shiftfit.core.options import Options
-from support.truth import ORIGIN, bend, control, findings, inside, noise, scattered
+from support.truth import ORIGIN, bend, control, findings, inside, load, noise, scattered
 
 CASES = Path(__file__).parents[2] / "cases"
 
@@ -37,6 +37,12 @@ def test_degrees_without_a_crs_never_pass():
     table = np.loadtxt(CASES / "geo_bad.csv", delimiter=",", skiprows=1)
     fit = fit_transformation(table[:, :2], table[:, 2:], tolerance=0.05)
     assert not fit.passed and "TARGET_CRS" in fit.failures[0] and "maybe_degrees" in findings(fit)
+
+
+def test_a_source_in_degrees_without_a_crs_never_passes():
+    metres = Frames(target=Frame(unit="m"))
+    fit = fit_transformation(*load(CASES / "site_2km.csv"), tolerance=5, frames=metres)
+    assert fit.failures == (findings(fit)["maybe_degrees"],) and "SOURCE_CRS" in fit.failures[0]
 
 
 @pytest.mark.parametrize(("origin", "unit"), [(0, ""), (40, "m")])
