@@ -206,9 +206,10 @@ def new_raster_like(
         output.SetMetadata({**_lasting_metadata(raster.dataset), **application.metadata})
         for own, band in zip(bands, bands_of(output)):
             band.SetMetadata(_lasting_metadata(own))
-            if own.GetColorTable():
+            if raster.has_palette and own.GetColorTable():
                 band.SetColorTable(own.GetColorTable())
-            band.SetColorInterpretation(own.GetColorInterpretation())
+            if not raster.is_negative:
+                band.SetColorInterpretation(own.GetColorInterpretation())
             if nodata is not None:
                 band.SetNoDataValue(nodata)
             for detail in _BAND_DETAILS:
@@ -230,8 +231,7 @@ def _photometric(raster: Raster) -> str:
         return "RGB"
     if raster.has_palette and len(raster.bands) == 1:
         return "PALETTE"
-    is_negative = raster.dataset.GetMetadataItem("MINISWHITE", "IMAGE_STRUCTURE")
-    return "MINISWHITE" if is_negative else "MINISBLACK"
+    return "MINISWHITE" if raster.is_negative else "MINISBLACK"
 
 
 def _lasting_metadata(owner: gdal.MajorObject) -> dict[str, str]:

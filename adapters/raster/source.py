@@ -93,7 +93,13 @@ class Raster:
     @cached_property
     def has_palette(self) -> bool:
         """Whether values are the numbers of colours in a table."""
-        return any(band.GetColorTable() for band in self.bands)
+        return any(band.GetColorTable() for band in self.bands) and not self.is_negative
+
+    @cached_property
+    def is_negative(self) -> bool:
+        """Whether values are greys from white to black. GDAL makes up a colour table for those."""
+        is_index = self.bands[0].GetColorInterpretation() == gdal.GCI_PaletteIndex
+        return bool(self.dataset.GetMetadataItem("MINISWHITE", "IMAGE_STRUCTURE")) and not is_index
 
     @cached_property
     def has_alpha(self) -> bool:

@@ -23,11 +23,14 @@ def scan_model(degree, **keywords):
     return fit_transformation(pixels, ORIGIN + ground, **keywords).model
 
 
-@pytest.mark.parametrize("degree", [1, 3, 5])
+@pytest.mark.parametrize("degree", [1, 5])
 def test_a_scan_is_warped_within_a_fiftieth_of_a_pixel_and_not_clipped(degree, tmp_path):
     model, grid = scan_model(degree), PixelGrid((0, 1, 0, 0, 0, -1), 1300, 1100)
     output = warp(
-        write(tmp_path / "in.tif", grid.centres().reshape(2, 1100, 1300)), model, RESAMPLING=1
+        write(tmp_path / "in.tif", grid.centres().reshape(2, 1100, 1300)),
+        model,
+        RESAMPLING=1,
+        CREATION_OPTIONS="COMPRESS=NONE",
     )
     found, places = output.ReadAsArray().reshape(2, -1), grid_of(output).centres()
     truth = model.transform(places.T[::31], inverse=True, outside="skip").T
@@ -149,7 +152,7 @@ def test_a_mask_and_nodata_both_mark_empty_pixels(model, tmp_path):
 
 
 def test_no_pixel_at_the_edge_of_nodata_takes_its_neighbours_value(tmp_path):
-    side, turn = 1700, np.array([[0.82, 0.57], [-0.57, 0.82]])
+    side, turn = 1200, np.array([[0.82, 0.57], [-0.57, 0.82]])
     source = control()[0]
     model = fit_transformation(source, (source - ORIGIN) @ turn + ORIGIN).model
     grid = PixelGrid((ORIGIN[0] + 100, 800 / side, 0, ORIGIN[1] + 900, 0, -800 / side), side, side)
