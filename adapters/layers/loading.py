@@ -8,6 +8,7 @@ from typing import Any, Callable
 from qgis import utils
 from qgis.core import (
     QgsLayerTreeGroup,
+    QgsLayerTreeLayer,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
@@ -33,10 +34,9 @@ def present(
     """
     group = _FitGroup(group_title) if group_title else None
     for name, output in outputs.items():
-        style = styles.get(name)
-        if (style or group) and context.willLoadLayerOnCompletion(output):
+        if context.willLoadLayerOnCompletion(output):
             details = context.layerToLoadOnCompletionDetails(output)
-            details.setPostProcessor(_OnLoad(style, group, details.project))
+            details.setPostProcessor(_OnLoad(styles.get(name), group, details.project))
 
 
 class _FitGroup:
@@ -46,25 +46,13 @@ class _FitGroup:
         self._title = title
         self._node: QgsLayerTreeGroup | None = None
 
-    def add(self, layer: QgsVectorLayer, project: QgsProject) -> None:
+    def add(self, node: QgsLayerTreeLayer, root: QgsLayerTreeGroup) -> None:
         """Move a loaded layer into the group: points above areas, and tables last."""
-        loaded = project.layerTreeRoot().findLayer(layer)
-        if loaded is None:
-            return
         if self._node is None:
-            self._node = self._create(loaded, project.layerTreeRoot())
-        above = sum(
-            node.layer().geometryType() <= layer.geometryType() for node in self._node.findLayers()
-        )
-        self._node.insertLayer(above, layer)
-        former = loaded.parent()
-        former.removeChildNode(loaded)
-        # A rerun to the same files takes the layers out of the earlier fit's group.
-        if former.customProperty(_IS_FIT) and not former.children():
-            former.parent().removeChildNode(former)
-        if utils.iface:
-            # QGIS loads the next layers beside the current one, which may now be in a hidden group.
-            utils.iface.layerTreeView().setCurrentIndex(QModelIndex())
+            self._node = self._create(node, root)
+        kind = node.layer().geometryType()
+        above = sum(other.layer().geometryType() <= kind for other in self._node.findLayers())
+        _move(node, self._node, above)
 
     def _create(self, place: Any, root: QgsLayerTreeGroup) -> QgsLayerTreeGroup:
         """Hide the earlier fits, and make the group where QGIS put the layer, but inside none."""
@@ -74,9 +62,25 @@ class _FitGroup:
                 earlier.setExpanded(False)
         if place.parent().customProperty(_IS_FIT):
             place = place.parent()
-        group = place.parent().insertGroup(place.parent().children().index(place), self._title)
+        group = place.parent().insertGroup(_position(place), self._title)
         group.setCustomProperty(_IS_FIT, True)
         return group
+
+
+def _position(node: Any) -> int:
+    return int(node.parent().children().index(node))
+
+
+def _move(node: QgsLayerTreeLayer, group: QgsLayerTreeGroup, position: int) -> None:
+    former = node.parent()
+    group.insertLayer(position, node.layer())
+    former.removeChildNode(node)
+    # A rerun to the same files takes the layers out of the earlier fit's group.
+    if former.customProperty(_IS_FIT) and not former.children():
+        former.parent().removeChildNode(former)
+    if utils.iface:
+        # QGIS loads the next layers beside the current one, which may now be in a hidden group.
+        utils.iface.layerTreeView().setCurrentIndex(QModelIndex())
 
 
 class _OnLoad(QgsProcessingLayerPostProcessorInterface):
@@ -93,6 +97,11 @@ class _OnLoad(QgsProcessingLayerPostProcessorInterface):
         if self._style:
             self._style(layer)
             layer.triggerRepaint()
-        if self._group and self._project:
-            self._group.add(layer, self._project)
+        node = self._project.layerTreeRoot().findLayer(layer) if self._project else None
+        if node is not None and self._group:
+            self._group.add(node, self._project.layerTreeRoot())
+        elif node is not None and node.parent().customProperty(_IS_FIT):
+            # The next fit will hide that group, and must not hide the user's data with it.
+            position = 0 if isinstance(layer, QgsVectorLayer) else _position(node.parent())
+            _move(node, node.parent().parent(), position)
         self.waiting.discard(self)

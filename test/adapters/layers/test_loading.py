@@ -1,5 +1,5 @@
 import pytest
-from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject
+from qgis.core import QgsLayerTreeRegistryBridge, QgsProcessingOutputLayerDefinition, QgsProject
 
 from support.layers import MEMORY, Log, write_pairs
 from support.truth import control
@@ -44,3 +44,16 @@ def test_a_rerun_to_the_same_files_leaves_no_empty_group(project, tmp_path):
     assert all(len(group.children()) == 3 for group in groups)
     (shown,) = [group for group in groups if group.isVisible()]
     assert shown.name().startswith("helmert")
+
+
+def test_moved_data_does_not_stay_in_a_group_that_the_next_fit_hides(project, tmp_path):
+    import processing
+
+    model, root = fit_and_load(project, tmp_path)["MODEL"], project.layerTreeRoot()
+    (group,), bridge = root.findGroups(), project.layerTreeRegistryBridge()
+    output = QgsProcessingOutputLayerDefinition(MEMORY, project)
+    job = {"INPUT": group.children()[0].layer(), "MODEL": model, "OUTPUT": output}
+    bridge.setLayerInsertionPoint(QgsLayerTreeRegistryBridge.InsertionPoint(group, 0))
+    processing.runAndLoadResults("shiftfit:transformvector", job, feedback=Log())
+    bridge.setLayerInsertionPoint(QgsLayerTreeRegistryBridge.InsertionPoint(root, 0))
+    assert [len(node.children()) for node in root.children()] == [0, 3]
