@@ -18,6 +18,7 @@ _PLACES = 160
 _QUARTILE = 0.674  # The bound is the upper quartile of what the RMSE may be.
 _UNEVENNESS = 0.1  # Real errors have heavy tails, so no RMSE is known better than to this share.
 _WORTHWHILE = 0.95  # A correction must leave less than this share of the formula's error.
+_UNLIKELY, _WORTHWHILE_ON_NOISE = 0.5, 0.75  # The same, where the odds are against distortion.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,10 @@ class Expectation:
             return None
         own = math.sqrt(self.posterior.weights @ self._own_error)
         least = math.sqrt(self.posterior.weights @ self._squared_error(None))
-        network = self.posterior.network
+        network, odds = self.posterior.network, self.posterior.evidence.distortion_odds
+        share = _WORTHWHILE if odds > _UNLIKELY else _WORTHWHILE_ON_NOISE
         is_rounding = own**2 < 2 * network.digit_variance
-        return None if is_rounding or least >= _WORTHWHILE * own - network.rounding else least
+        return None if is_rounding or least >= share * own - network.rounding else least
 
     @cached_property
     def _own_error(self) -> Floats:

@@ -18,6 +18,7 @@ from .case import Case
 COLLAPSED = 1e-6
 _MARKS_A_TERM = 10 / 3  # Practice asks for 10 marks for an affine model, and 20 for degree 2.
 _GAP_PLACES = 256
+_TELLS_NOISE, _CLEAR_ODDS = 12, 1.25  # With fewer marks, noise often looks like distortion.
 _SIGMA_LEVEL = 0.001
 
 
@@ -148,9 +149,12 @@ def sigma_mismatch(case: Case) -> str | None:
 
 
 def correlated(case: Case) -> str | None:
-    """Made exactly where CORRECTION=auto would keep a correction."""
+    """Made where CORRECTION=auto would keep a correction, unless few marks leave it in doubt."""
     fit = case.fit
     if fit.corrected_rmse is None or fit.expected_rmse is None:
+        return None
+    odds = fit.expectation.posterior.evidence.distortion_odds
+    if case.network.mark_count < _TELLS_NOISE and odds < _CLEAR_ODDS:
         return None
     return (
         "The residuals look spatially correlated, as distortion is. A correction can follow "

@@ -34,12 +34,16 @@ _JITTER = 1e-13  # Keeps the normal equations of exact data positive definite.
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`probabilities` is (local parts, trends, noises); `sizes` is each local part's variance."""
+    """`probabilities` is (local parts, trends, noises); `sizes` is each local part's variance.
+
+    `distortion_odds` is the Bayes factor for a local part that exceeds the noise.
+    """
 
     covariances: list[Covariance]
     trends: list[TrendPrior]
     sizes: Floats
     probabilities: Floats
+    distortion_odds: float
 
     @classmethod
     def of(cls, marks: Marks, values: int, free: int) -> Evidence:
@@ -57,8 +61,10 @@ class Evidence:
             sizes, deviances = (np.concatenate(both) for both in zip((sizes, deviances), more))
         chances = np.outer(list(parts.values()), [trend.chance for trend in trends])
         likelihoods = np.exp((deviances.min() - deviances) * _TEMPER * values / 2)
-        probabilities = likelihoods * chances[..., None] * NOISE_CHANCES[values]
-        return cls(list(parts), trends, sizes, probabilities / probabilities.sum())
+        likelihoods *= chances[..., None]
+        by_noise, probabilities = likelihoods.sum(axis=(0, 1)), likelihoods * NOISE_CHANCES[values]
+        odds = by_noise[NOISES < 1].mean() / max(by_noise[NOISES >= 1].mean(), 1e-100)
+        return cls(list(parts), trends, sizes, probabilities / probabilities.sum(), odds)
 
     @property
     def likeliest_part(self) -> int:
