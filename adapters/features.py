@@ -15,9 +15,7 @@ from qgis.core import (
     QgsFeatureIterator,
     QgsFeatureRequest,
     QgsFields,
-    QgsLayerMetadata,
     QgsMapLayer,
-    QgsMapLayerStyle,
     QgsProviderRegistry,
     QgsRasterLayer,
     QgsVectorLayer,
@@ -41,9 +39,9 @@ _STATE_HEIGHTS = (".gpkg", ".shp", ".fgb", ".tif", ".tiff", ".vrt")  # And are q
 class VectorSource:
     """A vector layer as it was when the run began, with its selection, filter and unsaved edits.
 
-    `edited` has the feature id and field of each unsaved value. `key` is the field that is the
-    layer's sole primary key, if one is. `style` is QML text, and `properties` are the layer's
+    `edited` has the feature id and field of each unsaved value, and `properties` are the layer's
     custom properties. `is_whole_file` says that GDAL, given only `location`, reads the same.
+    `count` is -1 where only reading would tell.
     """
 
     name: str
@@ -60,9 +58,6 @@ class VectorSource:
     is_modified: bool
     is_whole_file: bool
     edited: frozenset[tuple[int, str]]
-    key: str | None
-    style: str
-    metadata: QgsLayerMetadata
     properties: Mapping[str, Any]
     _features: QgsVectorLayerFeatureSource
     _request: QgsFeatureRequest
@@ -70,12 +65,7 @@ class VectorSource:
     @classmethod
     def of(cls, layer: QgsVectorLayer, only: QgsFeatureRequest | None = None) -> VectorSource:
         """The snapshot of a layer, or of `only` some features. Call it in the layer's thread."""
-        provider, keys, style = (
-            layer.dataProvider(),
-            layer.primaryKeyAttributes(),
-            QgsMapLayerStyle(),
-        )
-        style.readFromLayer(layer)
+        provider = layer.dataProvider()
         location = FileLocation.of_layer(layer.providerType(), layer.source())
         return cls(
             name=layer.name(),
@@ -92,9 +82,6 @@ class VectorSource:
             is_modified=layer.isModified(),
             is_whole_file=only is None and _is_whole_file(layer, location),
             edited=_edited(layer),
-            key=layer.fields().at(keys[0]).name() if len(keys) == 1 else None,
-            style=style.xmlData(),
-            metadata=QgsLayerMetadata(layer.metadata()),
             properties={key: layer.customProperty(key) for key in layer.customPropertyKeys()},
             _features=QgsVectorLayerFeatureSource(layer),
             _request=QgsFeatureRequest() if only is None else only,
@@ -102,10 +89,10 @@ class VectorSource:
 
     @classmethod
     def open(cls, location: FileLocation) -> VectorSource:
-        """The snapshot of a layer in a file, with its default style. Call it in any thread."""
+        """The snapshot of a layer in a file. Call it in any thread."""
 
         def snapshot() -> VectorSource:
-            options = QgsVectorLayer.LayerOptions()
+            options = QgsVectorLayer.LayerOptions(False)
             options.skipCrsValidation = True
             name = location.layer or location.path.stem
             layer = QgsVectorLayer(location.uri, name, "ogr", options)

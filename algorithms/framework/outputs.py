@@ -54,10 +54,6 @@ class Outputs:
         self.styles: dict[str, Style] = {}
         self.group: str | None = None
 
-    def wanted(self, name: str) -> bool:
-        """Whether the user asked for an output."""
-        return name in self._plans
-
     def destination(self, name: str) -> Destination | None:
         """Where to write a layer, if it is wanted."""
         return self._layers.get(name)

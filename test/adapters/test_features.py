@@ -21,7 +21,7 @@ def numbers(source):
 def test_a_file_is_read_after_its_layer_is_gone(layer, tmp_path):
     source = VectorSource.open(FileLocation(save(layer, tmp_path / "a.gpkg", "marks"), "marks"))
     assert (source.name, source.count, source.frame.code) == ("marks", 5, "EPSG:3067")
-    assert (source.storage, source.key, source.is_whole_file) == ("GPKG", "fid", True)
+    assert (source.storage, source.is_whole_file) == ("GPKG", True)
     assert numbers(source) == [0, 1, 2, 3, 4]
 
 
