@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Mask
 from ...core.control.control import Control
 from ...core.control.frame import Frame, Frames
 from ...core.control.site import split_site
 from ...core.errors import ShiftFitError
 from ...core.lists.pairs import Pairs
+from ...core.lists.placeholders import placeholders_in_control
 from ...core.lists.reader import pairs_in
+from ...core.wording import listed
 from ..features import VectorSource
 from ..feedback import Feedback
 from ..tables.table import Table
@@ -70,6 +72,9 @@ def read_control(
         sigma = rows.numbers([extras["sigma"]], ids)[0] if "sigma" in extras else pairs.sigma
     else:
         pairs = _at_sides(rows, sides, ids, extras.get("sigma"))
+        if sides[1].is_difference:
+            old, new = rows.numbers(sides[1].fields, ids)
+            pairs.target[:, _lack_heights(old, new, ids, feedback)] = np.nan
         frames, sigma = find_frames(rows, kind, sides, fields, feedback), pairs.sigma
         origins = {name.title(): side.words(rows) for name, side in zip(PREFIXES, sides)}
     origins.update({name.title(): Side((index,)).words(rows) for name, index in extras.items()})
@@ -77,6 +82,7 @@ def read_control(
     rest = (ids or pairs.ids or None, sigma if fields.weighted else None, roles)
     spatial = _with_heights(rows, pairs, fields, ids, origins) if kind == "site" else None
     if spatial:
+        spatial[1][2, _lack_heights(spatial[0][2], spatial[1][2], rest[0], feedback)] = np.nan
         frames = with_height_units(frames, expected) if expected else frames
         control, heights = split_site(*spatial, *rest, frames)
     elif kind == "site" and not expected:
@@ -94,6 +100,14 @@ def _roles(rows: Rows, roles: Sequence[str] | None, feedback: Feedback) -> Seque
         return roles
     feedback.warn(f"The last row ('{summary}') is taken as a summary, and is switched off.")
     return [*(roles or [""] * len(rows.table))[:-1], "off"]
+
+
+def _lack_heights(old: Floats, new: Floats, ids: Sequence[str] | None, feedback: Feedback) -> Mask:
+    """The marks where a number only fills the place of a height."""
+    is_lacking = placeholders_in_control(old, new)
+    if names := [ids[row] if ids else str(row + 1) for row in np.flatnonzero(is_lacking).tolist()]:
+        feedback.warn(f"A height such as 0 or -9999 is taken as none, at {listed(names)}.")
+    return is_lacking
 
 
 def _extras(rows: Rows, fields: ControlFields) -> dict[str, int]:
@@ -147,8 +161,8 @@ def _with_heights(
 ) -> tuple[Floats, Floats] | None:
     """Source and target as (3, n), if fields or the geometry's Z hold the heights of both."""
     sides = []
-    listed = ((pairs.source, pairs.source_heights), (pairs.target, pairs.target_heights))
-    for end, (name, (points, heights)) in enumerate(zip(PREFIXES, listed)):
+    read = ((pairs.source, pairs.source_heights), (pairs.target, pairs.target_heights))
+    for end, (name, (points, heights)) in enumerate(zip(PREFIXES, read)):
         given, label = getattr(fields, f"{name}_z"), f"{name.title()} height"
         usual = f"{PREFIXES[name]}_z"
         index = rows.require(given, f"{name.upper()}_Z") if given else rows.filled(usual)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from ...core.apply.transformer import Transformer
 from ...core.errors import ShiftFitError
 from ...core.lists.find_table import find_table
-from ...core.lists.layout import Layout
+from ...core.lists.layout import as_columns
+from ...core.lists.moving.heights import height_unit
 from ...core.lists.moving.job import MovedList
-from ...core.lists.moving.locating import as_columns, locate
+from ...core.lists.moving.locating import locate
 from ...core.lists.splitting import read_sheet
-from ...core.lists.table import Table
 from ...core.lists.text import read_bytes
 from ...core.lists.vocabulary import meaning
-from ...core.units import metres_in
+from ...core.units import is_foot, metres_in
 from ...core.wording import counted, listed
 from ..applying import DataFacts, prepare
 from ..crs import read_frame
@@ -44,13 +43,13 @@ def move_list(
             f"The model is a surface, which shifts heights, but {path.name} shows none: "
             f"{table.first_line}. Name the height as z in COLUMNS, or choose a transformation."
         )
-    frame = read_frame(sheet.crs, path.name)
-    facts = DataFacts(path.name, frame, has_heights, _height_unit(table, layout))
-    application = prepare(transformer, facts, feedback)
+    frame, unit = read_frame(sheet.crs, path.name), height_unit(table, layout)
+    application = prepare(transformer, DataFacts(path.name, frame, has_heights, unit), feedback)
     moved = MovedList.of(table, layout, application.transformer, feedback.stage(0.5, 0.7))
     result = application.frame
     crs = None if not frame.wkt or result == frame else result.code or result.wkt
-    written = moved.written(decimals, crs, feedback.stage(0.7, 1))
+    new_unit = _other_unit(unit, application.height_unit)
+    written = moved.written(decimals, crs, feedback.stage(0.7, 1), new_unit)
     _log(moved, feedback)
     if decimals is None and (coarse := moved.coarse_axes):
         feedback.warn(
@@ -60,11 +59,10 @@ def move_list(
     return moved, written
 
 
-def _height_unit(table: Table, layout: Layout) -> str:
-    """The unit that the header gives the heights, as in 'Elevation (ft)'."""
-    names = (table.header or [])[layout.places.get("src_z", table.width) :][:1]
-    units = re.findall(r"[(\[_]\s*([^()\[\]_]+?)\s*[)\]]?$", "".join(names))
-    return next(filter(metres_in, units), "")
+def _other_unit(old: str, new: str) -> str | None:
+    """The new unit of the heights, if the header's would be untrue."""
+    is_same = metres_in(old) == metres_in(new) or (is_foot(old) and is_foot(new))
+    return new if old and not is_same else None
 
 
 def _log(moved: MovedList, feedback: Feedback) -> None:
@@ -78,6 +76,13 @@ def _log(moved: MovedList, feedback: Feedback) -> None:
     axes = [i for i, name in names if (found := meaning(name)) and found.what in ("x", "y")]
     if others := [f"{index + 1}" for index in axes if index not in layout.places.values()]:
         feedback.warn(f"Columns {listed(others)} hold coordinates too, and stay as they are.")
+    elif moved.has_other_positions:
+        feedback.warn("Other columns seem to hold coordinates too, and stay as they are.")
+    if moved.placeholders:
+        count = counted(moved.placeholders, "point")
+        feedback.warn(f"At {count}, a height such as 0 or -9999 is taken as none, and stays.")
+    if "src_z" not in layout.words and transformer.shifts_heights:
+        feedback.warn("No heights are shifted. If the list has some, name them as z in COLUMNS.")
     if "src_z" in layout.words and not transformer.shifts_heights:
         feedback.info("The model moves positions only, so the heights stay as they are.")
     if moved.outside_count:

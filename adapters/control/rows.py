@@ -59,8 +59,10 @@ class Rows:
     def find(self, name: str) -> int | None:
         """The place of a field, by its exact name or else in any letter case and spacing."""
         names = self.table.names
-        if name in names:
-            return names.index(name)
+        # A header may tell h from H, which a layer's names cannot.
+        for exact in (names, (self.listed and self.listed.header) or []):
+            if name in exact:
+                return exact.index(name)
         wanted, *folded = (each.strip().lower().replace(" ", "_") for each in [name, *names])
         return folded.index(wanted) if wanted in folded else None
 

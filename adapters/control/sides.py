@@ -129,6 +129,11 @@ def _pairs(rows: Rows, fields: ControlFields) -> tuple[Side, Side]:
         raise NoSideError(
             rows, "target", "TARGET_X and TARGET_Y, SHIFT_X and SHIFT_Y, or fields dst_x and dst_y"
         )
+    if source == target:
+        raise ShiftFitError(
+            f"The source and the target are both {source.words(rows)}. Choose among the fields "
+            f"{listed(rows.table.names)}."
+        )
     return source, target
 
 

@@ -57,7 +57,7 @@ def as_layer(name: str, table: lists.Table) -> Table:
     """A list's points, with a text field for each column."""
     names: list[str] = []
     for index, title in enumerate([*(table.header or ()), *[""] * table.width][: table.width], 1):
-        names.append(unused_name(title or f"field_{index}", names, suffix="_"))
+        names.append(unused_name(title or f"field_{index}", names, suffix="_1"))
     columns = [[text or None for text in table.column(i).texts] for i in range(table.width)]
     batches = [
         Batch(

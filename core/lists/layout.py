@@ -149,3 +149,8 @@ def spread(words: list[str], filled: list[int]) -> tuple[str, ...]:
 def placed(words: dict[int, str]) -> tuple[str, ...]:
     """Words in their columns, with '-' between them."""
     return tuple(words.get(index, "-") for index in range(max(words) + 1))
+
+
+def as_columns(layout: Layout) -> str:
+    """A layout as COLUMNS gives it for one list."""
+    return str(layout).replace("src_", "")

@@ -41,8 +41,10 @@ _SIDE_OF, _DIRECTION_OF, _OTHER_OF = map(_by_word, (_SIDES, _COMPASS, _OTHERS | 
 _SIDE, _AXIS = "|".join(_SIDE_OF), "|".join([*_DIRECTION_OF, "x", "y"])
 _COORDINATE = re.compile(f"(?:({_SIDE})({_AXIS})|({_AXIS})({_SIDE})?)([0-9]?)")
 _KIND = "|".join(sorted(HEIGHT_KINDS))
+_DATUM = "wgs84|etrs89|nad83|grs80|navd88|ngvd29|egm[0-9]+|dhhn[0-9]+|n60|n2000|msl|nh?n|nap|ahd"
+_OF_HEIGHT = f"(?:{_KIND}|{_DATUM})*"
 _HEIGHT = re.compile(
-    f"({_SIDE})?(?:{_KIND})?(?:{'|'.join(_HEIGHTS.split())})(?:{_KIND})?({_SIDE})?([0-9]?)|alt"
+    f"({_SIDE})?{_OF_HEIGHT}(?:{'|'.join(_HEIGHTS.split())}){_OF_HEIGHT}({_SIDE})?([0-9]?)|alt"
 )
 _PIXEL = re.compile("(?:src|source|image|img|pixel)(col|column|row)")
 _UNITS = ("m", "ft", "deg", "px")

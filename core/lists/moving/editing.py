@@ -24,6 +24,11 @@ class Edits:
     before: Indices | int = 0
     after: Indices | int = 0
 
+    @classmethod
+    def of_span(cls, start: int, end: int, text: str) -> Edits:
+        """A single edit."""
+        return cls(np.array([start]), np.array([end]), Column.of([text]))
+
 
 def edited(sheet: Sheet, edits: Sequence[Edits]) -> bytes:
     """The file with edits that do not overlap."""

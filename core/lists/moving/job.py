@@ -18,16 +18,20 @@ from ..column import Column
 from ..find_table import COMMENT
 from ..layout import Layout
 from ..numerals import Marks
+from ..placeholders import placeholders_in_list
 from ..points import read_coordinates
 from ..splitting import CRS_LINE
 from ..table import Table
 from .decimals import Decimals, as_before, fixed, gives_degrees, is_coarse, of_positions
 from .editing import Edits, edited, with_cells, without_rows
+from .heights import unit_span
 from .locating import has_changed, input_control, remoteness
 from .notation import rewritten
 
 _AXES = ("src_x", "src_y", "src_z")
 _POINTS_AT_ONCE = 65_536
+_SEARCHED_ROWS = 20
+_NEAR = 1.0  # In diagonals of the control.
 # A number with decimals or five digits, in a line whose separator is not known.
 _COORDINATE = re.compile(
     r"-?[0-9]+(?:\.[0-9]+|(?<=[0-9]{5})(?:,[0-9]{1,4}\b)?)|-?[0-9]+,[0-9]{1,4}\b"
@@ -36,7 +40,10 @@ _COORDINATE = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class MovedList:
-    """A list's points before and after, as (2 or 3, n). `distance` is that past the hull."""
+    """A list's points before and after, as (2 or 3, n).
+
+    `distance` is that past the hull. `placeholders` counts the heights that only fill a gap.
+    """
 
     table: Table
     layout: Layout
@@ -44,6 +51,7 @@ class MovedList:
     old: Floats
     new: Floats
     distance: Floats
+    placeholders: int
 
     @classmethod
     def of(
@@ -53,6 +61,8 @@ class MovedList:
         heights = _AXES[2:] if transformer.shifts_heights else ()
         numbers = read_coordinates(table, layout, *heights)
         old = np.array([numbers[word] for word in _AXES if word in numbers])
+        is_filler = placeholders_in_list(old[2]) if len(old) == 3 else np.zeros(len(table), bool)
+        old[2:, is_filler] = np.nan
         is_placed = np.isfinite(old[:2]).all(axis=0)
         if (unplaced := np.flatnonzero(~is_placed & np.isfinite(old).any(axis=0))).size:
             raise ShiftFitError(
@@ -66,7 +76,7 @@ class MovedList:
             new[:, points[block]], distance[points[block]] = transformer.apply(
                 old[:, points[block]]
             )
-        moved = cls(table, layout, transformer, old, new, distance)
+        moved = cls(table, layout, transformer, old, new, distance, int(is_filler.sum()))
         if transformer.outside == "stop" and distance.any():
             hint = " Check that the list is in the model's frame, and that INVERSE is right."
             raise OutsideError(
@@ -111,15 +121,29 @@ class MovedList:
             "xyz"[axis] for axis, rule in rules if is_coarse(self._cells[axis], self._marks, rule)
         ]
 
+    @property
+    def has_other_positions(self) -> bool:
+        """Whether cells that stay hold a position at the control, as a line's far end does."""
+        control, moved = input_control(self.transformer), self.layout.places.values()
+        if remoteness(np.zeros((2, 1)), control)[0] < _NEAR:
+            return False  # Any two small numbers would look like one.
+        rows = map(self.table.sheet.cells, self.table.rows[:_SEARCHED_ROWS].tolist())
+        rests = (" ".join(cell for i, cell in enumerate(row) if i not in moved) for row in rows)
+        return any(_holds_position(rest, control) for rest in rests)
+
     def _name(self, point: int) -> str:
         line, index = f"line {self.table.line(point)}", self.layout.places.get("id")
         name = "" if index is None else self.table.sheet.cells(self.table.rows[point])[index:][:1]
         return f"{name[0]} ({line})" if name and name[0] else line
 
     def written(
-        self, decimals: int | None = None, crs: str | None = None, progress: Progress = unwatched
+        self,
+        decimals: int | None = None,
+        crs: str | None = None,
+        progress: Progress = unwatched,
+        unit: str | None = None,
     ) -> bytes:
-        """The new file. `crs` takes the place of what a '#CRS:' line says."""
+        """The new file. `crs` replaces that of a '#CRS:' line, and `unit` that of the heights."""
         table, kept = self.table, self.is_kept
         columns: dict[int, Column] = {}
         for index, column in self._columns(decimals):
@@ -130,9 +154,9 @@ class MovedList:
             edits.append(without_rows(table.sheet, table.rows[~kept]))
         if crs is not None and (line := CRS_LINE.search(table.sheet.text)):
             text = ' {}"'.format(crs.replace('"', '""')) if line[1] else f" {crs}"
-            edits.append(
-                Edits(np.array([line.start(2)]), np.array([line.end(2)]), Column.of([text]))
-            )
+            edits.append(Edits.of_span(*line.span(2), text))
+        if unit:
+            edits.append(Edits.of_span(*unit_span(table, self.layout), unit.replace(" ", "")))
         return edited(table.sheet, edits)
 
     def skipped(self) -> bytes:
@@ -172,17 +196,19 @@ class MovedList:
             yield self.layout.places[_AXES[axis]], cells
 
 
+def _holds_position(text: str, control: Floats) -> bool:
+    """Whether two numbers that follow each other in a text lie at the control, in either order."""
+    numbers = [float(number.replace(",", ".")) for number in _COORDINATE.findall(text)]
+    pairs = np.array([numbers[:-1], numbers[1:]])
+    return bool((remoteness(np.hstack([pairs, pairs[::-1]]), control) < _NEAR).any())
+
+
 def _require_no_stray_point(table: Table, control: Floats) -> None:
     """Refuse a line that was not read as a point, but holds a position at the control."""
     sheet = table.sheet
     for row in table.skipped[table.skipped > table.header_row].tolist():
         line = sheet.line(row)
-        numbers = [float(text.replace(",", ".")) for text in _COORDINATE.findall(line)]
-        pairs = np.array([numbers[:-1], numbers[1:]])
-        if (
-            not COMMENT.match(line)
-            and (remoteness(np.hstack([pairs, pairs[::-1]]), control) < 1).any()
-        ):
+        if not COMMENT.match(line) and _holds_position(line, control):
             raise ShiftFitError(
                 f"In {table.name}, line {sheet.lines[row]} holds a position, but is not laid out "
                 f"like the points: '{line}'. Correct it, or start it with # to keep it as it is."

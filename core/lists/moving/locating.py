@@ -9,13 +9,14 @@ import numpy as np
 from ...apply.transformer import Transformer
 from ...arrays import Floats, Mask, lengths
 from ...errors import ShiftFitError
-from ..layout import SOURCE, Layout, placed, split_words, stated
+from ..layout import SOURCE, Layout, as_columns, placed, split_words, stated
 from ..layout_from_header import from_header
 from ..pairs import PIXELS
 from ..points import read_coordinates, with_hemispheres
 from ..question import question
 from ..table import SNIFFED, Table
-from ..vocabulary import Meaning, meaning
+from ..vocabulary import meaning
+from .heights import with_height
 
 # In sizes of the control: a reading wins if all others lie this far from it, and so much farther.
 _APART, _FARTHER = 1.0, 10.0
@@ -33,12 +34,7 @@ def locate(table: Table, columns: str | None, transformer: Transformer) -> Layou
         orders = [named] if named.named else [named, named.swapped("src")]
         raise question(table, named.doubt, list(map(_described, orders)))
     layout = _by_control(sample, named, transformer)
-    return _with_height(table, layout) if transformer.shifts_heights else layout
-
-
-def as_columns(layout: Layout) -> str:
-    """A layout as COLUMNS gives it for one list."""
-    return str(layout).replace("src_", "")
+    return with_height(table, layout) if transformer.shifts_heights else layout
 
 
 def input_control(transformer: Transformer) -> Floats:
@@ -150,22 +146,3 @@ def _stays(points: Floats, transformer: Transformer) -> bool:
 def _described(layout: Layout) -> str:
     first = "northing" if layout.is_north_first("src") else "easting"
     return f"{as_columns(layout)} if the {first} comes first"
-
-
-def _with_height(table: Table, layout: Layout) -> Layout:
-    """The layout with its height. No column that may be one is passed over unasked."""
-    if "src_z" in layout.words:
-        return layout
-    words, after = dict(enumerate(layout.words)), max(layout.places[f"src_{a}"] for a in "xy")
-    others = [i for i in table.filled if words.get(i, "-") == "-" and table.is_numeric(i)]
-    others = [index for index in others if index > after or not table.is_whole(index)]
-    layouts = [replace(layout, words=placed({**words, index: "src_z"})) for index in others]
-    if not layouts:
-        return layout
-    name = (table.header or [""] * table.width)[others[0] :][:1]
-    is_height = not table.header or (name and meaning(name[0]) == Meaning("z"))
-    if len(others) == 1 and is_height and not table.is_whole(others[0]):
-        return layouts[0]
-    cases = [f"{as_columns(each)} if column {i + 1} is" for i, each in zip(others, layouts)]
-    cases = [*cases[:3], f"{as_columns(layout)} if none is"]
-    raise question(table, "The model shifts heights, and no one column is surely the height", cases)

@@ -8,7 +8,7 @@ from shiftfit.adapters.features import VectorSource
 from shiftfit.adapters.feedback import Feedback
 from shiftfit.core import Frame, Frames, ShiftFitError
 from shiftfit.core.control.control import Role
-from support.layers import memory_layer, run, save
+from support.layers import memory_layer, run, save, write_pairs
 from support.lists import CASES
 
 
@@ -71,3 +71,32 @@ def test_unit_names_a_local_grid_and_may_not_contradict_a_crs():
     assert read(CASES / "ctl.csv", unit="ft").control.frames.target.unit_size == 0.3048
     with pytest.raises(ShiftFitError, match="UNIT is 'ft'"):
         read(CASES / "ctl.csv", unit="ft", target_crs=Frame(wkt="any", unit="m"))
+
+
+def test_a_header_may_tell_its_fields_apart_by_letter_case(tmp_path):
+    (tmp_path / "in.csv").write_text("x,y,h,X,Y,H\n1.5,2.5,50.5,11.5,22.5,3.5\n")
+    sides = {"source_x": "x", "source_y": "y", "source_z": "h", "target_z": "H"}
+    for x, y in (("X", "Y"), ("X_1", "Y_1")):  # The second as a delimited text layer names them.
+        found = read(tmp_path / "in.csv", "site", target_x=x, target_y=y, **sides)
+        assert [*found.control.target[:, 0], found.heights.target.item()] == [11.5, 22.5, -47]
+
+
+def test_the_same_fields_are_not_both_source_and_target():
+    layer = memory_layer("None?field=x:double&field=y:double", [(None, 1.0, 2.0)])
+    with pytest.raises(ShiftFitError, match="both fields 'x' and 'y'"):
+        read(layer, source_x="x", source_y="y", target_x="X", target_y="Y")
+
+
+@pytest.mark.parametrize("kind", ["site", "surface"])
+@pytest.mark.parametrize(
+    ("old", "new", "shifts"),
+    [
+        ([550, 552, 551, 555], [503, 0, 0, -9999], [-47, np.nan, np.nan, np.nan]),
+        ([550, 552, 547, 555], [3, 5, 0, 8], [-547] * 4),
+        ([47, 47, 47, 47], [0, 0, 0, 0], [-47] * 4),
+    ],
+)
+def test_a_height_that_only_fills_a_gap_is_none(tmp_path, kind, old, new, shifts):
+    points = np.array([[0, 0], [90, 0], [90, 90], [0, 90.0]])
+    found = read(write_pairs(tmp_path / "in.csv", points, points + 5, src_z=old, dst_z=new), kind)
+    np.testing.assert_array_equal((found.heights or found.control).target[0], shifts)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from qgis.core import QgsProcessingException
 
-from shiftfit.core import Frame, Frames, fit_surface, fit_transformation
+from shiftfit.core import Frame, Frames, fit_site, fit_surface, fit_transformation
 from support.layers import Log, frames, run, saved
 from support.lists import CASES
 
@@ -58,3 +58,53 @@ def test_a_surface_in_metres_is_converted_to_the_unit_in_the_header(tmp_path):
     old.write_text("E,N,Height (ft)\n-2500,212500,100.00\n")
     run("transformlist", FILE=old, MODEL=saved(fit.model, tmp_path), OUTPUT=new)
     assert new.read_text() == old.read_text().replace("100.00", "101.00")
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Moves nothing sideways, and lowers heights in metres by 47."""
+    source = np.column_stack([CONTROL, [550, 551, 553, 552]])
+    fit = fit_site(source, source - np.array([0, 0, 47]), frames=frames())
+    return saved(fit.model, tmp_path)
+
+
+def moved_text(text, model, folder, **settings):
+    (folder / "old.txt").write_text(text.replace("@", "-2500.00,212500.00"))
+    log = Log()
+    run("transformlist", log, FILE=folder / "old.txt", MODEL=model, OUTPUT=folder / "new.txt", **settings)
+    return (folder / "new.txt").read_text().replace("-2500.00,212500.00", "@"), log.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("A,@,550.00,101\nB,@,551.00,102\n", "A,@,503.00,101\nB,@,504.00,102\n"),
+        ("E,N,h\n" + "@,\n" * 1200 + "@,550.00\n", "E,N,h\n" + "@,\n" * 1200 + "@,503.00\n"),
+        ("Hoehe NN,E,N\n550,@\n", "Hoehe NN,E,N\n503,@\n"),
+        ("E,N,h\n@,550.00\n@,0.00\n@,-9999\n", "E,N,h\n@,503.00\n@,0.00\n@,-9999\n"),
+        ("E,N,h\n@,50.00\n@,0.00\n", "E,N,h\n@,3.00\n@,-47.00\n"),
+        ("E,N,Height (ft)\n@,1000.00\n", "E,N,Height (m)\n@,257.80\n"),
+    ],
+    ids=["codes", "few", "first", "placeholders", "true zero", "feet"],
+)
+def test_a_site_shifts_the_heights_of_a_list(site, tmp_path, old, new):
+    assert moved_text(old, site, tmp_path)[0] == new
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("A,@,550.00m\nB,@,551.00m\n", "'550.00m'"),
+        ("E,N,h\n@,unknown\n@,unknown\n@,550.00\n", "'unknown'"),
+        ("E,N,Ell Hgt WGS84,Elevation\n@,550.00,503.00\n", "x,y,z if column 3 is"),
+    ],
+)
+def test_a_site_leaves_no_height_unshifted_without_asking(site, tmp_path, text, cause):
+    with pytest.raises(QgsProcessingException, match=cause):
+        moved_text(text, site, tmp_path)
+
+
+def test_the_log_names_what_a_list_keeps_unmoved(site, tmp_path):
+    log = moved_text("E,N,E_end,N_end\n@,@\n", site, tmp_path, COLUMNS="x,y")[1]
+    assert "Other columns seem to hold coordinates" in log and "No heights are shifted" in log
+    assert "coordinates too" not in moved_text("E,N,h,s\n@,550.00,0.01\n", site, tmp_path)[1]
