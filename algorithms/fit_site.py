@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, cast
 from qgis.core import QgsProcessingOutputNumber, QgsProcessingOutputString
 
 from ..core.options import Options
+from ..core.units import UNIT_CHOICES
 from .fit_transformation import FitTransformation
 from .framework import fit_parameters as settings
+from .framework import parameters as p
 from .framework.base import Definition, Results
 from .framework.fit_base import base_grid, switched
 
@@ -40,6 +42,11 @@ class FitSite(FitTransformation):
     def inputs(self) -> Iterator[Definition]:
         yield from super().inputs()
         yield from settings.height_fields()
+        yield p.text(
+            "HEIGHT_UNIT",
+            "Unit of the source's heights",
+            f"{UNIT_CHOICES}. Without it: metres beside degrees, else the unit of the positions.",
+        )
         yield settings.base_grid()
 
     def tolerances(self) -> Iterable[Definition]:

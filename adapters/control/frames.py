@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...core.control.frame import Frame, Frames
 from ...core.errors import ShiftFitError
 from ...core.lists.pairs import PIXELS
-from ...core.units import metres_in
+from ...core.units import UNIT_CHOICES, metres_in
 from ..crs import is_same_crs
 from ..feedback import Feedback
 from .record import recorded_frame
@@ -40,6 +40,21 @@ def with_unit(target: Frame, unit: str | None) -> Frame:
             f"UNIT is '{unit}', but the target is in {target.unit} by its CRS. Leave UNIT empty."
         )
     return target
+
+
+def with_source_heights(frames: Frames, unit: str | None) -> Frames:
+    """Frames with the unit that the user gives the source's heights."""
+    unit, source = (unit or "").strip(), frames.source
+    if not unit or metres_in(unit) == metres_in(source.unit_of_heights) is not None:
+        return frames
+    if not metres_in(unit):
+        raise ShiftFitError(f"HEIGHT_UNIT '{unit}' is not known. Give {UNIT_CHOICES}.")
+    if source.height_unit:
+        raise ShiftFitError(
+            f"HEIGHT_UNIT is '{unit}', but {source.label} has its heights in {source.height_unit}. "
+            "Give its 2D form as SOURCE_CRS, or leave HEIGHT_UNIT empty."
+        )
+    return replace(frames, source=replace(source, height_unit=unit))
 
 
 def with_height_units(frames: Frames, expected: Frames) -> Frames:

@@ -20,7 +20,7 @@ from ..features import VectorSource
 from ..feedback import Feedback
 from ..tables.table import Table
 from .files import area_test, source_frame
-from .frames import find_frames, with_height_units, with_unit
+from .frames import find_frames, with_height_units, with_source_heights, with_unit
 from .pair_layers import NUMBER_FIELDS
 from .record import IMPORTED, checksum, recorded_lines
 from .rows import Rows
@@ -83,6 +83,7 @@ def read_control(
     spatial = _with_heights(rows, pairs, fields, ids, origins) if kind == "site" else None
     if spatial:
         spatial[1][2, _lack_heights(spatial[0][2], spatial[1][2], rest[0], feedback)] = np.nan
+        frames = with_source_heights(frames, fields.height_unit)
         frames = with_height_units(frames, expected) if expected else frames
         control, heights = split_site(*spatial, *rest, frames)
     elif kind == "site" and not expected:

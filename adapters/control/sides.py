@@ -40,6 +40,7 @@ class ControlFields:
     sigma_field: str | None = None
     role_field: str | None = None
     unit: str | None = None
+    height_unit: str | None = None
     source_crs: Frame | None = None
     target_crs: Frame | None = None
     weighted: bool = True

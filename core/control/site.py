@@ -56,5 +56,6 @@ def _require_one_unit(old: Floats, new: Floats, frames: Frames) -> None:
             raise ShiftFitError(
                 f"The target's heights vary {ratio:.3g} times as much as the source's, so feet and "
                 f"metres are mixed up. The source's are taken in {source}, and the target's in "
-                f"{target}. Give UNIT or CRSs with the right vertical part, or convert the heights."
+                f"{target}. Give HEIGHT_UNIT for the source and UNIT for the target, or CRSs with "
+                "the right vertical part."
             )

@@ -2,6 +2,7 @@ import numpy as np
 import pyproj
 import pytest
 from osgeo import gdal
+from qgis.core import QgsProcessingException
 
 from shiftfit.core import load_model
 from support.layers import MEMORY, Log, column, opened, records, run, vertices, write_table
@@ -142,3 +143,18 @@ def test_a_geoid_grid_carries_the_waves_that_the_marks_cannot(algorithm, tmp_pat
         truth[4:, 2], abs=2e-3
     )
     assert f"BASE_GRID={tmp_path / 'n.tif'}" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_ellipsoidal_heights_may_be_in_feet(tmp_path):
+    source, target = site()
+    source, target = source / [1, 1, 0.3048], target / 0.3048
+    settings = {"INPUT": table(tmp_path / "in.csv", source, target), "UNIT": "ft"}
+    with pytest.raises(QgsProcessingException, match="Give HEIGHT_UNIT"):
+        run("fitsite", SOURCE_CRS="EPSG:4258", **settings)
+    with pytest.raises(QgsProcessingException, match="its 2D form"):
+        run("fitsite", SOURCE_CRS="EPSG:4937", HEIGHT_UNIT="ft", **settings)
+    model = load_model(
+        run("fitsite", SOURCE_CRS="EPSG:4258", HEIGHT_UNIT="ft", **settings)["MODEL"]
+    )
+    raised = np.array([0, 0, 100])
+    assert model.transform(source + raised) == pytest.approx(target + raised, abs=0.003)

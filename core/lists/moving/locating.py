@@ -66,7 +66,7 @@ def _by_control(table: Table, named: Layout | None, transformer: Transformer) ->
             errors.append(error)
     if not readings:
         raise errors[0] if errors else question(table, "No two columns look like coordinates")
-    away = {each: float(np.median(remoteness(xy, control))) for each, xy in readings.items()}
+    away = {each: _usual_remoteness(xy, control, transformer) for each, xy in readings.items()}
     ranked = sorted(away, key=away.__getitem__)
     best, first = ranked[0], next(iter(readings))
     rivals = [each for each in ranked if away[each] <= max(_APART, _FARTHER * away[best])]
@@ -78,6 +78,8 @@ def _by_control(table: Table, named: Layout | None, transformer: Transformer) ->
     is_usual = first.order == "usual" and (away[first] == 0 or away[best] > 0)
     if named and first in rivals and (first.named or is_usual):
         return first
+    if len(rivals) == 1 and rivals[0].named and away[rivals[0]] <= _APART:
+        return rivals[0]  # Hemisphere letters name the axes.
     if rivals and all(_stays(readings[each], transformer) for each in rivals):
         return rivals[0]  # Whichever is right, the list stays as it is.
     if errors and away[best] > _APART:
@@ -88,6 +90,15 @@ def _by_control(table: Table, named: Layout | None, transformer: Transformer) ->
     elif not rivals:
         cause = best.doubt
     raise question(table, cause, [_described(each) for each in rivals or [best]])
+
+
+def _usual_remoteness(points: Floats, control: Floats, transformer: Transformer) -> float:
+    """That of the median point, also across the 180th meridian."""
+    frames = transformer.model.frames
+    frame = frames.target if transformer.backward else frames.source
+    if frame.geographic:
+        points, control = (frame.near(each, control[0, 0]) for each in (points, control))
+    return float(np.median(remoteness(points, control)))
 
 
 def _both_orders(table: Table, layout: Layout, transformer: Transformer) -> dict[Layout, Floats]:

@@ -71,7 +71,14 @@ def site(tmp_path):
 def moved_text(text, model, folder, **settings):
     (folder / "old.txt").write_text(text.replace("@", "-2500.00,212500.00"))
     log = Log()
-    run("transformlist", log, FILE=folder / "old.txt", MODEL=model, OUTPUT=folder / "new.txt", **settings)
+    run(
+        "transformlist",
+        log,
+        FILE=folder / "old.txt",
+        MODEL=model,
+        OUTPUT=folder / "new.txt",
+        **settings,
+    )
     return (folder / "new.txt").read_text().replace("-2500.00,212500.00", "@"), log.text
 
 
@@ -108,3 +115,15 @@ def test_the_log_names_what_a_list_keeps_unmoved(site, tmp_path):
     log = moved_text("E,N,E_end,N_end\n@,@\n", site, tmp_path, COLUMNS="x,y")[1]
     assert "Other columns seem to hold coordinates" in log and "No heights are shifted" in log
     assert "coordinates too" not in moved_text("E,N,h,s\n@,550.00,0.01\n", site, tmp_path)[1]
+
+
+@pytest.mark.parametrize(
+    ("corner", "line"),
+    [((179.99, -17), "A -16.995 -179.995"), ((45, 45), "A 45°00'18\"N 45°00'54\"E")],
+    ids=["past the 180th meridian", "where only the letters tell"],
+)
+def test_longitude_and_latitude_are_found_without_a_header(tmp_path, corner, line):
+    square = np.array([[0, 0], [0.02, 0], [0.02, 0.02], [0, 0.02]])
+    fit = fit_transformation(square + corner, square * 1e5, frames=frames("EPSG:4326"))
+    new = moved_text(line, saved(fit.model, tmp_path), tmp_path)[0]
+    assert list(map(float, new.split()[1:])) == pytest.approx([500, 1500], abs=1)
