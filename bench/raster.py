@@ -47,9 +47,9 @@ def scan_model(side: int, count: int, correction: str) -> Model:
     return fit_transformation(pixels, ground, correction=correction, **degrees).model
 
 
-def ours(scan: Path, model: Path, output: Path) -> None:
+def ours(scan: Path, model: Path, output: Path, **more: str) -> None:
     """The default warp, but bilinear."""
-    process("transformraster", INPUT=scan, MODEL=model, RESAMPLING=1, OUTPUT=output)
+    process("transformraster", INPUT=scan, MODEL=model, RESAMPLING=1, OUTPUT=output, **more)
 
 
 def peer_command(scan: Path, model: Model, method: str) -> list[object]:
@@ -80,7 +80,7 @@ def _position_error(model: Model, path: Path, folder: Path) -> float:
     )
     ruler.WriteArray(np.indices((SIDE, SIDE), np.float32)[::-1] + np.float32(0.5))
     del ruler
-    ours(folder / "ruler.tif", path, folder / "out.tif")
+    ours(folder / "ruler.tif", path, folder / "out.tif", CREATION_OPTIONS="COMPRESS=NONE")
     dataset = gdal.Open(str(folder / "out.tif"))
     grid = PixelGrid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
     columns, rows = np.random.default_rng(0).integers(0, SIDE, (2, 300_000))

@@ -35,6 +35,11 @@ class Sheet:
     pixels: np.ndarray
     targets: np.ndarray
 
+    def reduced(self, factor: int) -> Sheet:
+        """The same map, scanned more coarsely."""
+        width, height = (-(-side // factor) for side in self.size)
+        return Sheet(self.name, (width, height), self.pixels / factor, self.targets)
+
     def left_out_rmse(self, method: Method) -> float:
         """The RMSE in metres at the inner points, each left out in turn."""
         corners = Hull.around(self.pixels.T).vertices.T.tolist()
@@ -99,14 +104,13 @@ def accuracy() -> Iterator[list[object]]:
 
 
 def _share_kept(sheet: Sheet, model: Model, folder: Path) -> float:
-    """The share of a blank sheet that a default warp keeps, in an output some 200 pixels wide."""
+    """The share of a blank sheet that a default warp keeps."""
     scan, output, path = folder / "scan.tif", folder / "map.tif", folder / "scan.json"
     gdal.GetDriverByName("GTiff").Create(str(scan), *sheet.size, options=["SPARSE_OK=YES"])
     model.save(path)
-    lattice = np.stack(np.meshgrid(*2 * [np.linspace(0.03, 0.97, 30)]), axis=-1).reshape(-1, 2)
+    lattice = np.stack(np.meshgrid(*2 * [np.linspace(0.02, 0.98, 30)]), axis=-1).reshape(-1, 2)
     places = model.transform(lattice * sheet.size * [1, -1], outside="fallback")
-    resolution = float(np.ptp(places, axis=0).min()) / 200
-    process("transformraster", INPUT=scan, MODEL=path, RESOLUTION=resolution, OUTPUT=output)
+    process("transformraster", INPUT=scan, MODEL=path, OUTPUT=output)
     dataset = gdal.Open(str(output))
     grid = PixelGrid(dataset.GetGeoTransform(), dataset.RasterXSize, dataset.RasterYSize)
     columns, rows = grid.to_pixels(places.T).astype(int)
@@ -114,10 +118,10 @@ def _share_kept(sheet: Sheet, model: Model, folder: Path) -> float:
 
 
 def wholeness(folder: Path) -> Iterator[list[object]]:
-    """How many sheets come out whole, and which are refused."""
+    """How many sheets come out whole, and which are refused, at a sixteenth of their width."""
     for correction in ("none", "auto"):
         shares, refused = [], []
-        for sheet in sheets():
+        for sheet in (whole.reduced(16) for whole in sheets()):
             model = _model(sheet.pixels, sheet.targets, correction=correction)
             try:
                 shares.append(_share_kept(sheet, model, folder))
@@ -136,13 +140,13 @@ def photographed(ground: np.ndarray) -> np.ndarray:
 
 
 def photograph() -> Iterator[list[object]]:
-    """The RMSE between nine marks with 1 cm of noise, over 50 draws."""
+    """The RMSE between nine marks with 1 cm of noise, over 20 draws."""
     errors = defaultdict(list)
     lattice = np.array([(x, y) for x in (-12, 0, 12) for y in (18, 39, 60)])
-    for seed in range(50):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         marks = lattice + rng.uniform(-1, 1, lattice.shape)
-        unseen = rng.uniform((-11, 19), (11, 59), (200, 2))
+        unseen = rng.uniform((-11, 19), (11, 59), (100, 2))
         pixels, targets = photographed(marks), marks + rng.normal(0, 0.01, marks.shape)
         found = {
             "default": fit_transformation(pixels, targets).model.transform(
