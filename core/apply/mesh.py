@@ -65,6 +65,11 @@ class Mesh:
         """The least and the greatest input pixel of the exact nodes, as two columns."""
         return np.array([(axis.min(), axis.max()) for axis in (a[self.exact] for a in self.nodes)])
 
+    def slope(self) -> Floats:
+        """The mean change of the input pixel with the output pixel, (2, 2)."""
+        down, across = np.gradient(self.nodes, self.step, axis=(1, 2))
+        return np.stack([along[:, self.exact].mean(axis=1) for along in (across, down)], axis=1)
+
     def doubled(self) -> Mesh:
         """The mesh of every second node."""
         nodes, exact = self.nodes[:, ::2, ::2], self.exact[::2, ::2]

@@ -28,6 +28,7 @@ MAX_PIXELS = 4e9
 _TOLERANCE, _TOLERANCE_WITH_DETAIL = 0.009, 0.09
 _RIM = 3  # In steps. The nodes of a coarser cell lie within this of any pixel in it.
 _WIDEST_STEP = 32
+_QUICK_STEPS = 3
 _LEAST_CELLS = 64  # Across the valid area, or the mesh might pass over a bend.
 
 
@@ -86,7 +87,7 @@ class Warp:
         """The mesh over a window that has valid pixels."""
         corner = np.array([[window.column], [window.row]])
         mesh = self._first_mesh(window)
-        coarse = mesh.doubled()
+        coarse, slope = mesh.doubled(), mesh.slope()
         guess = coarse.halved()
         wrong = guess.exact & (np.hypot(*(guess.nodes - mesh.nodes)) > mesh.tolerance)
         # The sharpest detail may lie between all nodes.
@@ -103,8 +104,9 @@ class Warp:
             coarse, mesh = mesh, mesh.halved()
             wrong = mesh.exact & _cells_at(wrong)
             wrong[::2, ::2] = False
-            solved = self._input_pixels(mesh.pixels_of(wrong) + corner)
-            errors = lengths(solved - mesh.nodes[:, wrong])
+            guesses = mesh.nodes[:, wrong]
+            solved = self._improved(guesses, mesh.pixels_of(wrong) + corner, slope)
+            errors = lengths(solved - guesses)
             mesh.nodes[:, wrong] = solved
             wrong[wrong] = errors > mesh.tolerance
         return mesh
@@ -126,6 +128,22 @@ class Warp:
             nodes[:, ~exact] = quadratic @ terms[:, ~exact]
         nodes, exact = nodes.reshape(2, rows, columns), exact.reshape(rows, columns)
         return Mesh(nodes, exact, 0.5 - step, step, self._tolerance)
+
+    def _improved(self, guesses: Floats, pixels: Floats, slope: Floats) -> Floats:
+        """The input pixels from close guesses: Newton steps with one slope spare a full inverse."""
+        footprint, transformer = self.footprint, self.footprint.transformer
+        if transformer.inverse or transformer.model.mapping.exact_inverse:
+            return self._input_pixels(pixels)
+        result, rows = guesses.copy(), np.arange(pixels.shape[1])
+        for _ in range(_QUICK_STEPS):
+            reached = footprint.to_output(footprint.grid.to_ground(result[:, rows]))
+            steps = slope @ (pixels[:, rows] - self.output.to_pixels(reached))
+            result[:, rows] += steps
+            rows = rows[lengths(steps) > self._tolerance]
+            if not len(rows):
+                break
+        result[:, rows] = self._input_pixels(pixels[:, rows])
+        return result
 
     def _input_pixels(self, pixels: Floats) -> Floats:
         footprint = self.footprint
