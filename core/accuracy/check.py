@@ -19,7 +19,6 @@ from ..models.model import Model
 from ..options import require_number
 from ..wording import Finding, figure
 from .residuals import PointStatistics
-from .standards import NSSDA_POINTS as NSSDA_POINTS
 from .standards import accuracy_statements
 
 

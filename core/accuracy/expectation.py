@@ -41,9 +41,11 @@ class Expectation:
 
     @cached_property
     def rmse(self) -> float | None:
-        """The root of the posterior's mean squared error, but no less than at the control."""
+        """The root of the posterior's mean squared error, but no less than the residuals show."""
         if self.has_posterior:
-            return max(math.sqrt(self.posterior.weights @ self._own_error), self.fit_rmse)
+            posterior, count = self.posterior, self.posterior.network.mark_count
+            shown = self.fit_rmse * math.sqrt(count / (count - posterior.free_terms))
+            return max(math.sqrt(posterior.weights @ self._own_error), shown)
         if self.validation_rmse is None or len(self.posterior.network.source) == 2:
             return self.validation_rmse
         curve = _curve_rmse(self.posterior.network, self.mapping, self.degree)

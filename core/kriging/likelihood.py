@@ -23,7 +23,7 @@ from .system import Hypothesis, Marks
 FEW_MARKS = 200
 """Up to here all marks are solved together. Of more, the likelihood takes blocks."""
 
-_SPANNING, _TILE, _MOST_TILES = 32, 64, 14
+_SPANNING, _TILE = 32, 64
 _SPARE_MARKS = 3  # What a full polynomial must leave over to be tried.
 _BLOCK_TERMS = 15  # Blocks do not see one another, which flatters degrees above 4.
 _SHOWS_LENGTH = 100  # From this many marks, the lengths next to the best are tried too.
@@ -46,9 +46,9 @@ class Evidence:
     distortion_odds: float
 
     @classmethod
-    def of(cls, marks: Marks, values: int, free: int) -> Evidence:
+    def of(cls, marks: Marks, values: int, free: int, most_tiles: int) -> Evidence:
         """Weigh all hypotheses. The trend's first `free` terms have no prior."""
-        blocks = [marks.part(rows) for rows in likelihood_blocks(marks.positions)]
+        blocks = [marks.part(rows) for rows in likelihood_blocks(marks.positions, most_tiles)]
         most_terms = min(len(marks) - _SPARE_MARKS, len(DEGREES))
         trends = trend_priors(values, free, most_terms if len(blocks) == 1 else _BLOCK_TERMS)
         parts = local_parts(len(marks))
@@ -92,14 +92,14 @@ class Evidence:
         return Hypothesis(self.covariances[part], size * NOISES[noise], prior.terms, precisions)
 
 
-def likelihood_blocks(positions: Floats) -> list[Indices]:
+def likelihood_blocks(positions: Floats, most_tiles: int) -> list[Indices]:
     """All marks; or one sample that spans the area, and compact tiles from all over it."""
     if positions.shape[1] <= FEW_MARKS:
         return [np.arange(positions.shape[1])]
     spanning = sample(positions, _SPANNING)
     rest = np.setdiff1d(np.arange(positions.shape[1]), spanning)
     local = [rest[tile] for tile in tiles(positions[:, rest], _TILE)]
-    taken = np.unique(np.linspace(0, len(local) - 1, _MOST_TILES).astype(int))
+    taken = np.unique(np.linspace(0, len(local) - 1, most_tiles).astype(int))
     return [spanning, *(local[tile] for tile in taken)]
 
 

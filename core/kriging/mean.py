@@ -16,12 +16,13 @@ from ..arrays import Complexes, Floats, Indices, upper_median
 from ..geometry.neighbours import nearest
 from ..progress import Progress
 from .covariance import Covariance, bump
-from .likelihood import FEW_MARKS, likelihood_blocks
+from .likelihood import FEW_MARKS, Evidence, likelihood_blocks
 from .posterior import Posterior
 from .prior import DEGREES
 from .system import LEAST_PRECISION, Hypothesis, Kriging, Marks
 
 _BLOCK_NOISE = 0.5  # The likelihood of blocks takes some fine distortion for noise.
+_WORTH_MORE_TILES, _TILES = 600, 32  # Beside solving so many marks, a fuller likelihood is cheap.
 _CLOSE = 0.1  # Of the distance to the fourth neighbour.
 _CLOSE_NOISE = 0.25  # Of the usual variance of a left-out error.
 _SMOOTHINGS = 10.0 ** np.arange(-4, 5)  # The same.
@@ -65,9 +66,14 @@ class MeanSolver:
 
     @cached_property
     def _drawn(self) -> list[tuple[float, Hypothesis]]:
-        evidence = self.posterior.evidence
-        drawn = evidence.draw(self.posterior.hypothesis_count, only=evidence.likeliest_part)
-        share = _BLOCK_NOISE if len(self.posterior.marks) > FEW_MARKS else 1
+        posterior, count = self.posterior, len(self.posterior.marks)
+        if count > _WORTH_MORE_TILES:
+            values, free = posterior.network.values, posterior.free_terms
+            evidence = Evidence.of(posterior.marks, values, free, _TILES)
+        else:
+            evidence = posterior.evidence
+        drawn = evidence.draw(posterior.hypothesis_count, only=evidence.likeliest_part)
+        share = _BLOCK_NOISE if count > FEW_MARKS else 1
         return [(weight, replace(each, noise=share * each.noise)) for weight, each in drawn]
 
     @cached_property
@@ -79,7 +85,7 @@ class MeanSolver:
     def _usual_variance(self) -> float:
         """That of a left-out error, relative to the local part's."""
         marks = self.posterior.marks
-        block = marks.part(likelihood_blocks(marks.positions)[-1])
+        block = marks.part(likelihood_blocks(marks.positions, 1)[-1])
         solution = Kriging.solve(block, self._drawn[len(self._drawn) // 2][1])
         return 1 / max(upper_median(solution.own_precision), LEAST_PRECISION)
 

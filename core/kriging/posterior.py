@@ -33,7 +33,8 @@ _WORK = 600  # Hypotheses times marks. The more marks, the less the likely hypot
 _NEAREST, _SPANNING = 40, 24  # A neighbourhood's marks: those nearby, and some from all over.
 _MARKS_AN_ANCHOR = 16
 _BATCH = 2**16  # Places times marks and terms: what stays in the processor's cache.
-_HULL_PLACES = 160
+_TILES = 12  # Of the likelihood: enough for the size of the error, and quick.
+_HULL_PLACES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +166,7 @@ class Posterior:
     @cached_property
     def evidence(self) -> Evidence:
         """How probable each hypothesis is."""
-        return Evidence.of(self.marks, self.network.values, self.free_terms)
+        return Evidence.of(self.marks, self.network.values, self.free_terms, _TILES)
 
     @property
     def hypothesis_count(self) -> int:

@@ -32,7 +32,7 @@ NOISE_CHANCES = {2: np.ones(len(NOISES)), 1: (10 * NOISES).clip(1) ** -0.4}
 """By the number of values. Between height systems, distortion mostly exceeds the noise."""
 
 _LENGTHS = (0.03, 0.09, 0.25, 0.7, 2, 6)  # In radii of the disc.
-_MOST_LENGTHS = 5
+_MOST_LENGTHS = 4
 _THIN_PLATE_LENGTH = 4  # It is a covariance only this far, which is twice the marks' extent.
 _THIN_PLATE_CHANCE = 0.3  # It has no length to get wrong, and suits most smooth networks.
 

@@ -110,7 +110,7 @@ class Kriging:
         basis, triangle = np.linalg.qr(np.vstack([white[:, :-1], np.diag(np.sqrt(precisions))]))
         root = np.linalg.inv(triangle)
         explained = basis[:count].conj().T @ white[:, -1]
-        left = np.pad(white[:, -1], (0, len(precisions))) - basis @ explained
+        left = np.append(white[:, -1], np.zeros(len(precisions))) - basis @ explained
         freedom = count - np.count_nonzero(precisions == 0)
         scale = float(np.vdot(left, left).real / freedom)
         return cls(

@@ -65,7 +65,7 @@ def test_kriging_is_the_conditional_normal_distribution(smoothness, count):
 
 def test_the_probabilities_follow_the_restricted_likelihood():
     marks = marks_in_disc(15)
-    evidence = likelihood.Evidence.of(marks, 2, 2)
+    evidence = likelihood.Evidence.of(marks, 2, 2, 1)
     parts, gaps = list(prior.local_parts(15).values()), []
     for part, trend, noise in [(0, 0, 9), (4, 7, 12), (7, 3, 8), (11, 9, 10), (2, 28, 14)]:
         whole = at_marks(evidence._hypothesis(part, trend, noise), marks)
