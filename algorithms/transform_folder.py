@@ -14,6 +14,8 @@ from .framework.whole_job import hand_over, job_parameters
 if TYPE_CHECKING:
     from .framework.run import Run
 
+VALUES = ("auto", "heights", "other", "by type")
+
 
 class TransformFolder(Algorithm):
     """Applies a model to the vector files and rasters in a folder tree, and reports what moved.
@@ -32,10 +34,21 @@ class TransformFolder(Algorithm):
         return job_parameters(
             p.folder("INPUT", "Folder", "With its subfolders, all in the model's source frame."),
             p.folder_to_write("OUTPUT", "Transformed", "A folder outside the input."),
+            *p.advanced(
+                p.choice(
+                    "VALUES",
+                    "Rasters that state no unit",
+                    "Whether a surface or a site shifts the values of such a raster of one band. "
+                    "by type takes decimal numbers as heights, and whole numbers as other values. "
+                    "auto is the same, but asks where there are whole numbers.",
+                    VALUES,
+                )
+            ),
         )
 
     def execute(self, run: Run) -> Results:
         from ..adapters.jobs.folder import move_folder
 
-        source, target = Path(run.value("INPUT")), run.outputs.path("OUTPUT")
-        return hand_over(run, move_folder(source, target, read_transformer(run), run.feedback))
+        source, target = Path(run.value("INPUT")), run.outputs.required("OUTPUT")
+        job = move_folder(source, target, read_transformer(run), run.value("VALUES"), run.feedback)
+        return hand_over(run, job, Input=str(source))

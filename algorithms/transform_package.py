@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from qgis.core import QgsProcessing, QgsProcessingContext, QgsProcessingFeedback
+
 from .framework import parameters as p
 from .framework.apply_parameters import read_transformer
 from .framework.base import Algorithm, Definition, Results
+from .framework.protected_inputs import is_model_step
 from .framework.whole_job import hand_over, job_parameters
 
 if TYPE_CHECKING:
@@ -31,6 +34,9 @@ class TransformPackage(Algorithm):
     TAGS = "apply,datum,gpkg,geopackage,database,all layers,batch,hand-over"
     EXAMPLE = "INPUT=cadastre.gpkg MODEL=model.json OUTPUT=moved.gpkg REPORT=moved.html"
 
+    _to_load: tuple[tuple[str, str], ...] = ()
+    """The names and sources of a temporary result's layers, which nobody would find otherwise."""
+
     def definitions(self) -> Iterator[Definition]:
         return job_parameters(
             p.file(
@@ -40,7 +46,25 @@ class TransformPackage(Algorithm):
         )
 
     def execute(self, run: Run) -> Results:
+        from ..adapters.file_location import FileLocation
         from ..adapters.jobs.package import move_package
 
         source, target = Path(run.value("INPUT")), run.outputs.path("OUTPUT")
-        return hand_over(run, move_package(source, target, read_transformer(run), run.feedback))
+        job = move_package(source, target, read_transformer(run), run.feedback)
+        if run.parameters.get("OUTPUT") == QgsProcessing.TEMPORARY_OUTPUT:
+            path = run.outputs.required("OUTPUT").place.path
+            self._to_load = tuple(
+                (each.name, FileLocation(path, each.name).uri) for each in job.layers
+            )
+        return hand_over(run, job)
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> Results:
+        layers, self._to_load = self._to_load, ()
+        if context.project() and not is_model_step(context):
+            for name, source in layers:
+                details = QgsProcessingContext.LayerDetails(name, context.project(), "OUTPUT")
+                details.forceName = True
+                context.addLayerToLoadOnCompletion(source, details)
+        return super().postProcessAlgorithm(context, feedback)

@@ -125,8 +125,8 @@ def _require_carried(model: Model, format: str) -> None:
     if chosen.is_formula and model.kind in chosen.kinds:
         has_base = any(part and part.base for part in (model, model.heights))
         what += " on a base grid" if has_base else " with a correction"
-    able = (k for k, other in _FORMATS.items() if other.carries(model) and k != "points")
+    able = [k for k, other in _FORMATS.items() if other.carries(model) and k != "points"]
     raise ShiftFitError(
         f"{EXPORT_FORMATS[format]} cannot carry a {what}. "
-        f"Export it as {' or '.join(EXPORT_FORMATS[key] for key in able)}."
+        f"Choose one of: {', '.join(EXPORT_FORMATS[key] for key in able)}."
     )

@@ -13,29 +13,34 @@ from ...core.apply.transformer import Transformer
 from ...core.errors import ShiftFitError
 from ...core.progress import Progress
 from ...core.report.handover import Handover, MovedLayer
+from ...core.wording import listed
 from ..feedback import Feedback
-from .many_layers import all_or_refusals, require_inside, require_one_crs, shares
-from .members import Member, plan_member
+from ..storage.location import Staged
+from .many_layers import all_or_refusals, require_any, require_inside, require_one_crs, shares
+from .members import Member, is_dataset, plan_member
 
 _STYLES = (".qml", ".sld", ".qmd")
 _PLANNING = 0.05  # Its share of the progress bar.
 
 
 def move_folder(
-    source: Path, target: Path, transformer: Transformer, feedback: Feedback
+    source: Path, target: Staged, transformer: Transformer, values: str, feedback: Feedback
 ) -> Handover:
-    """Fill the staged folder `target`. Every file is checked before any is moved."""
-    plans = _plans(source, transformer, feedback.stage(0, _PLANNING))
+    """Fill the staged folder `target`. Every file is checked before any is moved.
+
+    `values` says whether rasters that state no unit hold heights; see `is_elevation`.
+    """
+    plans = _plans(source, transformer, values, feedback.stage(0, _PLANNING))
     members = [plan for plan in plans.values() if isinstance(plan, Member)]
-    if not members:
-        raise ShiftFitError(f"{source} holds no vector file or raster to move. Choose another.")
-    require_one_crs({k: v for member in members for k, v in member.frames.items()}, transformer)
+    frames = {name: frame for member in members for name, frame in member.frames.items()}
+    require_any(frames, source, "vector file or raster", transformer)
+    require_one_crs(frames, transformer)
 
     layers: list[MovedLayer] = []
     sizes = [member.path.stat().st_size + 1 for member in members]
     taken = {str(path).lower() for path in plans}
     for member, part in zip(members, shares(feedback.part(_PLANNING, 1), sizes)):
-        place = target / _output_path(member, taken).relative_to(source)
+        place = target.path / _output_path(member, taken).relative_to(source)
         place.parent.mkdir(parents=True, exist_ok=True)
         feedback.info(f"Moving {member.path.relative_to(source)}")
         layers += member.write(place, part)
@@ -51,10 +56,28 @@ def move_folder(
     }
     kept = [name for member in members for name in member.kept]
     notes = [note for member in members for note in member.notes]
-    return Handover(transformer, layers, kept, not_moved, notes)
+    flat = [name for member in members for name in member.flat]
+    if earlier := _earlier_files(target):
+        notes.append(
+            f"The output folder also holds data that this run did not write: {listed(earlier)}."
+        )
+    return Handover(transformer, layers, kept, not_moved, notes, flat)
 
 
-def _plans(folder: Path, transformer: Transformer, progress: Progress) -> dict[Path, Member | str]:
+def _earlier_files(target: Staged) -> list[str]:
+    """The datasets that will stay beside the new ones, and could be taken for this run's."""
+    folder = target.place.path
+    found = (path.relative_to(folder) for path in folder.rglob("*") if is_dataset(path))
+    return sorted(
+        path.as_posix()
+        for path in found
+        if not (path.parts[0].startswith(".") or (target.path / path).exists())
+    )
+
+
+def _plans(
+    folder: Path, transformer: Transformer, values: str, progress: Progress
+) -> dict[Path, Member | str]:
     """For each file, how it will be moved, or why it will not."""
     if not folder.is_dir():
         raise ShiftFitError(f"{folder} is not a folder. Choose the folder that holds the job.")
@@ -67,7 +90,7 @@ def _plans(folder: Path, transformer: Transformer, progress: Progress) -> dict[P
             yield path
 
     def plan(path: Path) -> Member | str:
-        return plan_member(path, path.relative_to(folder).as_posix(), transformer, unlogged)
+        return plan_member(path, path.relative_to(folder).as_posix(), transformer, values, unlogged)
 
     return dict(zip(paths, all_or_refusals(plan, watched())))
 

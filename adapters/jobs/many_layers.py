@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from itertools import accumulate
+from pathlib import Path
 from typing import Callable, TypeVar
 
 from osgeo import gdal, ogr
@@ -14,7 +15,7 @@ from ...core.control.frame import Frame
 from ...core.errors import OutsideError, ShiftFitError
 from ...core.report.handover import MovedLayer
 from ...core.wording import MOST_NAMED, listed
-from ..applying import STAMP, Application, DataFacts, outside_remedy, prepare
+from ..applying import STAMP, DataFacts, outside_remedy
 from ..crs import is_same_crs, read_frame
 from ..feedback import Feedback
 
@@ -34,14 +35,22 @@ def layer_facts(layer: ogr.Layer, name: str, has_heights: bool) -> DataFacts:
     return DataFacts(name, frame_in(layer, name), has_heights, stamp=stamp)
 
 
-def prepared(transformer: Transformer, facts: DataFacts, feedback: Feedback) -> Application:
-    """Refuse a layer that the model is not for, before any work."""
-    if not (transformer.moves_positions or facts.has_heights):
-        raise ShiftFitError(
-            f"The layer '{facts.name}' has no heights for a surface to shift. Move the layers that "
-            "have some with 'Transform vector layer'."
+def is_affected(facts: DataFacts, layer: ogr.Layer, transformer: Transformer) -> bool:
+    """Whether the model changes a layer. One that declares no heights may still hold some."""
+    if transformer.moves_positions or facts.has_heights:
+        return True
+    return any(
+        (shape := feature.GetGeometryRef()) is not None and shape.Is3D() for feature in layer
+    )
+
+
+def require_any(layers: Sized, source: Path, what: str, transformer: Transformer) -> None:
+    """Refuse a job that has nothing to move. `what` names the kinds of layer that it takes."""
+    if not layers:
+        purpose = (
+            "to move" if transformer.moves_positions else "with heights for a surface to shift"
         )
-    return prepare(transformer, facts, feedback)
+        raise ShiftFitError(f"{source} holds no {what} {purpose}. Choose another.")
 
 
 def all_or_refusals(check: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -5,6 +5,7 @@ Planning one opens it, checks it and closes it again, so that a folder may hold 
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,17 +19,20 @@ from ...core.control.frame import Frame
 from ...core.errors import OutsideError, ShiftFitError
 from ...core.report.handover import MovedLayer
 from ...core.wording import listed
+from ..applying import prepare
 from ..features import RasterSource
 from ..feedback import Feedback
 from ..gdal_calls import gdal_errors_as, require_result
-from ..raster.job import RasterJob
+from ..raster.job import RasterJob, RasterSettings, move_raster
 from ..raster.output import LOSSLESS
+from ..raster.source import Raster
 from ..storage.destination import Destination
 from ..tables.file_reader import FileReader
 from ..tables.formats import read_options
 from ..vector.job import LayerJob
-from .many_layers import frame_in, layer_facts, naming, prepared
+from .many_layers import frame_in, is_affected, layer_facts, naming
 from .package import PackageJob
+from .raster_values import is_elevation
 from .tally import Tally
 
 _VECTORS = (".shp", ".fgb", ".geojson", ".gml", ".sqlite")
@@ -42,7 +46,8 @@ _OTHER = "It is of another format."
 class Member:
     """A dataset, all its `files`, its layers' `frames`, and how to `write` it with `extension`.
 
-    Under 'stop', what is written is void if a layer has anything outside.
+    Under 'stop', what is written is void if a layer has anything outside. `flat` names the layers
+    that have no heights for a surface to shift.
     """
 
     path: Path
@@ -51,11 +56,12 @@ class Member:
     frames: Mapping[str, Frame]
     write: Callable[[Path, Feedback], list[MovedLayer]]
     kept: Sequence[str] = ()
+    flat: Sequence[str] = ()
     notes: Sequence[str] = ()
 
 
 def plan_member(
-    path: Path, name: str, transformer: Transformer, feedback: Feedback
+    path: Path, name: str, transformer: Transformer, values: str, feedback: Feedback
 ) -> Member | str:
     """How a file will be moved, or why it will not. One that should but cannot be is refused."""
     extension = path.suffix.lower()
@@ -66,12 +72,28 @@ def plan_member(
     if extension == ".gpkg":
         job = PackageJob.plan(path, transformer, feedback, f"{name}: ")
         files = [path.with_name(path.name + ending) for ending in ("", "-wal", "-shm")]
-        return Member(path, extension, files, job.frames, job.write, job.kept, job.notes)
+        return Member(path, extension, files, job.frames, job.write, job.kept, job.flat, job.notes)
     if extension in _AMBIGUOUS and _driver_of(path) != _AMBIGUOUS[extension]:
         return _OTHER
     if extension in (*_VECTORS, ".json"):
         return _vector(path, name, transformer, feedback)
-    return _raster(path, name, transformer, feedback) if extension in _RASTERS else _OTHER
+    return _raster(path, name, transformer, values, feedback) if extension in _RASTERS else _OTHER
+
+
+def is_dataset(path: Path) -> bool:
+    """Whether a file is, by its name, of a kind that a job writes."""
+    return path.suffix.lower() in (".gpkg", *_VECTORS, *LOSSLESS)
+
+
+def _copied(path: Path, name: str, files: Sequence[Path]) -> Member:
+    """A dataset without heights, which a surface leaves as it is."""
+
+    def write(target: Path, feedback: Feedback) -> list[MovedLayer]:
+        for file in filter(Path.is_file, files):
+            shutil.copyfile(file, target.with_name(file.name))
+        return []
+
+    return Member(path, path.suffix.lower(), files, {}, write, flat=[name])
 
 
 def _driver_of(path: Path) -> str:
@@ -100,7 +122,10 @@ def _vector(path: Path, name: str, transformer: Transformer, feedback: Feedback)
     layer_name = layers[0].GetName()
     files.append(path.with_suffix(".xsd"))  # Older GDAL does not list a GML file's schema.
     facts = layer_facts(layers[0], name, bool(ogr.GT_HasZ(layers[0].GetGeomType())))
-    prepared(transformer, facts, feedback)
+    with gdal_errors_as(f"Cannot read {path}"):
+        if not is_affected(facts, layers[0], transformer):
+            return _copied(path, name, files)
+    prepare(transformer, facts, feedback)
 
     def write(target: Path, feedback: Feedback) -> list[MovedLayer]:
         tally = Tally(name, transformer)
@@ -116,17 +141,23 @@ def _vector(path: Path, name: str, transformer: Transformer, feedback: Feedback)
     return Member(path, extension, files, {name: facts.frame}, write)
 
 
-def _raster(path: Path, name: str, transformer: Transformer, feedback: Feedback) -> Member | str:
+def _raster(
+    path: Path, name: str, transformer: Transformer, values: str, feedback: Feedback
+) -> Member | str:
     dataset, files = _opened(path, gdal.OF_RASTER)
     if dataset.GetGeoTransform(can_return_null=True) in (None, (0, 1, 0, 0, 0, 1)):
         return "It is an image without a georeference, or with GCPs alone."
     source = RasterSource(str(path), frame_in(dataset, name), name)
+    has_heights = transformer.shifts_heights and is_elevation(Raster(source, dataset), values)
+    if not (transformer.moves_positions or has_heights):
+        return _copied(path, name, files)
+    settings = RasterSettings(values="heights" if has_heights else "other")
     stops = transformer.outside == "stop"
     try:
         # To measure what lies outside, which 'stop' would only refuse.
         measuring = replace(transformer, outside="fallback") if stops else transformer
         with naming(name, feedback):
-            summary = RasterJob.plan(source, measuring, feedback).summary
+            summary = RasterJob.plan(source, measuring, feedback, settings).summary
     except OutsideError:
         if transformer.outside != "skip":
             raise
@@ -147,8 +178,9 @@ def _raster(path: Path, name: str, transformer: Transformer, feedback: Feedback)
     def write(target: Path, feedback: Feedback) -> list[MovedLayer]:
         if not (stops and summary.farthest):
             with naming(name, feedback):
-                RasterJob.plan(source, transformer, feedback).write(target)
+                move_raster(source, target, transformer, feedback, settings)
         return [layer]
 
     extension = path.suffix.lower() if path.suffix.lower() in LOSSLESS else ".tif"
-    return Member(path, extension, files, {name: source.frame}, write)
+    notes = [f"The values of '{name}' were taken as heights, and shifted."] if has_heights else []
+    return Member(path, extension, files, {name: source.frame}, write, notes=notes)

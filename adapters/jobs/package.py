@@ -18,14 +18,16 @@ from ...core.errors import ShiftFitError
 from ...core.progress import Progress
 from ...core.report.handover import Handover, MovedLayer
 from ...core.wording import listed
+from ..applying import prepare
 from ..feedback import Feedback
 from ..gdal_calls import gdal_errors_as, require_result
 from .feature_table import FeatureTable, move_table
 from .many_layers import (
     all_or_refusals,
+    is_affected,
     layer_facts,
     naming,
-    prepared,
+    require_any,
     require_inside,
     require_one_crs,
     shares,
@@ -45,19 +47,19 @@ def move_package(
     if target.suffix.lower() != ".gpkg":
         raise ShiftFitError(f"{target.name} is no name for a GeoPackage. End it in .gpkg.")
     job = PackageJob.plan(source, transformer, feedback)
-    if not job.tables:
-        raise ShiftFitError(f"{source} holds no vector layer to move. Choose another GeoPackage.")
+    require_any(job.tables, source, "vector layer", transformer)
     require_one_crs(job.frames, transformer)
     layers = job.write(target, feedback)
     require_inside(layers, transformer)
-    return Handover(transformer, layers, job.kept, notes=job.notes)
+    return Handover(transformer, layers, job.kept, notes=job.notes, flat=job.flat)
 
 
 @dataclass(frozen=True)
 class PackageJob:
     """A planned move. `frames` are the layers' own; `kept` has no coordinates of its own.
 
-    `prefix` stands before each layer's name in messages and in the report.
+    `flat` has no heights for a surface to shift. `prefix` stands before each layer's name in
+    messages and in the report.
     """
 
     path: Path
@@ -65,6 +67,7 @@ class PackageJob:
     views: list[FeatureTable]
     frames: dict[str, Frame]
     kept: list[str]
+    flat: list[str]
     notes: list[str]
     prefix: str
 
@@ -83,14 +86,19 @@ class PackageJob:
             has_projects = bool(rows_of(database, "qgis_projects", "name"))
         with gdal_errors_as(f"Cannot read {path}"):
             dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"]))
-            facts = [
-                layer_facts(require_result(dataset.GetLayerByName(name)), prefix + name, bool(z))
-                for name, _, z in columns
-            ]
-        applications = all_or_refusals(lambda each: prepared(transformer, each, feedback), facts)
+            affected, flat = {}, []
+            for name, column, z in columns:
+                layer = require_result(dataset.GetLayerByName(name))
+                own = layer_facts(layer, prefix + name, bool(z))
+                if is_affected(own, layer, transformer):
+                    affected[name, column] = own
+                elif name not in views:
+                    flat.append(own.name)
+        facts = affected.values()
+        applications = all_or_refusals(lambda each: prepare(transformer, each, feedback), facts)
         found = [
             FeatureTable(name, column, application)
-            for (name, column, _), application in zip(columns, applications)
+            for (name, column), application in zip(affected, applications)
         ]
         notes = []
         if has_projects:
@@ -104,6 +112,7 @@ class PackageJob:
             [table for table in found if table.name in views],
             {each.name: each.frame for each in facts},
             [prefix + name for name, kind in contents if kind != "features" or name in views],
+            flat,
             notes,
             prefix,
         )

@@ -17,18 +17,21 @@ if TYPE_CHECKING:
     from .run import Run
 
 
-def job_parameters(source: Definition, output: Definition) -> Iterator[Definition]:
-    """All the parameters and outputs, round the input and the output."""
+def job_parameters(
+    source: Definition, output: Definition, *settings: Definition
+) -> Iterator[Definition]:
+    """All the parameters and outputs, round the input, the output and a job's own settings."""
     yield source
     yield from model_parameters("stop", "skip leaves such features out. The report lists them.")
+    yield from settings
     yield from report_heading()
     yield output
     yield p.file_to_write("REPORT", "Report", "What moved, with a place to sign.", "HTML (*.html)")
     yield QgsProcessingOutputNumber("LAYERS", "Number of layers moved")
 
 
-def hand_over(run: Run, job: Handover) -> Results:
-    """Log a finished job, and write its report."""
+def hand_over(run: Run, job: Handover, **inputs: str) -> Results:
+    """Log a finished job, and write its report. `inputs` are those that are no single file."""
     from ...core.report.handover import handover_report
     from . import fit_base
     from .provenance import run_lines
@@ -37,6 +40,6 @@ def hand_over(run: Run, job: Handover) -> Results:
         run.feedback.warn(warning)
     run.feedback.tell(job.summary)
     if path := run.outputs.file("REPORT"):
-        trail = {"Input": run.value("INPUT"), **run_lines(run)}
+        trail = {**inputs, **run_lines(run)}
         path.write_text(handover_report(job, trail, **fit_base.report_heading(run)), "utf-8")
     return {"LAYERS": len(job.layers)}

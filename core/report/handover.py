@@ -49,13 +49,17 @@ class MovedLayer:
 
 @dataclass(frozen=True)
 class Handover:
-    """A finished job. `kept` has no coordinates of its own; `not_moved` has the reasons."""
+    """A finished job. `kept` has no coordinates of its own; `not_moved` has the reasons.
+
+    `flat` names the layers that have no heights for a surface to shift.
+    """
 
     transformer: Transformer
     layers: Sequence[MovedLayer]
     kept: Sequence[str] = ()
     not_moved: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    flat: Sequence[str] = ()
 
     @property
     def summary(self) -> dict[str, str]:
@@ -95,6 +99,11 @@ class Handover:
                     f"{listed(layer.stale_fields)}. Recalculate them, or move the layer with "
                     "X_FIELD and Y_FIELD of 'Transform vector layer'."
                 )
+        if self.flat:
+            found.append(
+                f"Without heights, and so copied unchanged: {listed(self.flat)}. Any heights in "
+                "their fields, such as a contour's, are still the old ones."
+            )
         if self.not_moved:
             found.append(f"Not moved, and not copied: {listed(list(self.not_moved))}.")
         return [*found, *self.notes]

@@ -20,7 +20,7 @@ from support.exports import MODELS, applied, cct, probes, with_heights
 
 pytestmark = pytest.mark.usefixtures("qgis")
 FORMATS = ["pipeline", "wkt", "tinshift", "postgis", "csv", "ntv2", "geotiff", "gtx"]
-NO_FORMULA = "on a base grid. Export it as PROJ tinshift JSON or GeoTIFF grid or GTX"
+NO_FORMULA = "on a base grid. Choose one of: PROJ tinshift JSON, GeoTIFF grid, GTX"
 REFUSALS = {
     ("projective", "ntv2"): "needs a geographic or projected CRS",
     ("projective", "geotiff"): "needs a geographic or projected CRS",

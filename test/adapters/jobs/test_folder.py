@@ -3,9 +3,20 @@ import pytest
 from osgeo import gdal, ogr
 from qgis.core import QgsProcessingException
 
+from shiftfit.core import Frame, Frames, fit_site
 from support.layers import Log, frames, run, saved
-from support.packages import X, Y, add_points, geometries, points_of, reference, town
-from support.truth import exact_model, inside
+from support.packages import (
+    X,
+    Y,
+    add_layer,
+    add_points,
+    execute,
+    geometries,
+    points_of,
+    reference,
+    town,
+)
+from support.truth import control, exact_model, height, height_model, inside
 
 POINTS = inside(5)
 VECTORS = ["wells.shp", "maps/deep/poles.fgb", "maps/trees.geojson", "maps/signs.gml"]
@@ -122,3 +133,63 @@ def test_a_cancel_or_an_empty_folder_leaves_nothing(job, model):
     refused(job, model, "Cancelled", Log(cancel_at=30))
     (job / "empty").mkdir()
     refused(job, model, "no vector file or raster", INPUT=job / "empty")
+
+
+def test_data_that_an_earlier_run_left_is_named(tmp_path, model):
+    job = add_points(tmp_path / "job" / "a.shp", "a", POINTS).parent
+    add_points(job / "sub" / "b.fgb", "b", POINTS)
+    moved(job, model)
+    (job / "sub" / "b.fgb").unlink()
+    moved(job, model, log := Log())
+    assert "this run did not write: sub/b.fgb." in log.text
+    assert "sub/b.fgb" in (tmp_path / "moved.html").read_text("utf-8")
+
+
+def add_values(path, data_type):
+    """A raster of tens, with no unit."""
+    path.parent.mkdir(exist_ok=True)
+    raster = gdal.GetDriverByName("GTiff").Create(str(path), 9, 9, 1, data_type)
+    raster.SetGeoTransform((POINTS[0, 0], 1, 0, POINTS[0, 1], 0, -1))
+    raster.GetRasterBand(1).Fill(10)
+
+
+@pytest.fixture(scope="module", params=["surface", "site"])
+def of_heights(request, qgis):
+    if request.param == "surface":
+        return height_model(frames=Frames(frames().source, Frame(unit="m")))
+    source, target = control(degree=1, sd=0)
+    old = np.full(len(source), 10.0)
+    return fit_site(np.c_[source, old], np.c_[target, old + height(source)], frames=frames()).model
+
+
+@pytest.mark.parametrize(("values", "shifted"), [(1, "dem use"), (2, ""), (3, "dem")])
+def test_whole_numbers_are_heights_only_if_the_user_says_so(values, shifted, of_heights, tmp_path):
+    job, types = tmp_path / "job", {"dem": gdal.GDT_Float32, "use": gdal.GDT_Int16}
+    for name, data_type in types.items():
+        add_values(job / f"{name}.tif", data_type)
+    add_layer(job / "a.shp", "a", ogr.wkbPoint25D, ["POINT Z({} {} 1)".format(*POINTS[0])])
+    refused(job, of_heights, "'use.tif' may hold heights or classes")
+    moved(job, of_heights, log := Log(), VALUES=values)
+    for name in types:
+        found = gdal.Open(str(tmp_path / "new" / f"{name}.tif")).ReadAsArray()[4, 4]
+        shift = height(POINTS[:1] + np.array([4.5, -4.5]))[0] if name in shifted else 0
+        assert found == pytest.approx(10 + shift, abs=1e-3)
+        assert (f"'{name}.tif' were taken as heights" in log.text) == (name in shifted)
+
+
+def test_a_surface_copies_what_has_no_heights(job):
+    surface, new = (
+        height_model(frames=Frames(frames().source, Frame(unit="m"))),
+        job.with_name("new"),
+    )
+    # These have heights that the package does not declare.
+    execute(job / "town.gpkg", "UPDATE gpkg_geometry_columns SET z = 0 WHERE table_name = 'roads'")
+    assert moved(job, surface, log := Log())["LAYERS"] == 2
+    for name in (*VECTORS, "wells.dbf", "wells.prj", "wells.qml", "bushes.json", "maps/plan.jpg"):
+        assert (new / name).read_bytes() == (job / name).read_bytes()
+    low, raised = (points_of(geometries(each / "town.gpkg", "roads")[10]) for each in (job, new))
+    assert raised[:, 2] == pytest.approx(low[:, 2] + height(low[:, :2]))
+    old, kept = (geometries(folder / "town.gpkg", "parcels")[10] for folder in (job, new))
+    assert kept.ExportToIsoWkb() == old.ExportToIsoWkb()
+    assert "copied unchanged: bushes.json" in log.text
+    assert "town.gpkg: planned" in job.with_name("moved.html").read_text("utf-8")

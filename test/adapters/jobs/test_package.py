@@ -9,7 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import gdal, ogr
 from osgeo_utils.samples import validate_gpkg
-from qgis.core import QgsProcessingException
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProject,
+    QgsVectorLayer,
+)
 
 from shiftfit.adapters.jobs import rtree
 from shiftfit.adapters.jobs.blobs import Blobs, bounds
@@ -330,3 +336,16 @@ def test_a_header_of_any_form_gets_the_new_crs_and_envelope(forms):
     blobs = Blobs.parse([blob(*form, 2393, True) for form in forms])
     replaced = blobs.replaced(blobs.geometries, bounds(blobs.geometries), 3067)
     assert replaced == [blob(*form, 3067, False) for form in forms]
+
+
+def test_only_a_temporary_result_is_loaded(tmp_path):
+    old = add_points(tmp_path / "old.gpkg", "marks", inside(3))
+    given = {"INPUT": str(old), "MODEL": str(saved(exact_model(frames=frames()), tmp_path))}
+    algorithm = QgsApplication.processingRegistry().algorithmById("shiftfit:transformpackage")
+    for output, names in ((str(tmp_path / "new.gpkg"), []), ("TEMPORARY_OUTPUT", ["marks"])):
+        context = QgsProcessingContext()
+        context.setProject(QgsProject.instance())
+        assert algorithm.run({**given, "OUTPUT": output}, context, Log())[1]
+        layers = context.layersToLoadOnCompletion()
+        assert [details.name for details in layers.values()] == names
+    assert QgsVectorLayer(next(iter(layers))).crs().authid() == "EPSG:3067"
