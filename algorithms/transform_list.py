@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _LISTS = "Text files (*.txt);;CSV files (*.csv);;All files (*.*)"
 _MOST_DECIMALS = 15
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".gpkg", ".shp", ".geojson", ".dxf")
 
 
 class TransformList(Algorithm):
@@ -71,10 +72,15 @@ class TransformList(Algorithm):
 
         if not run.is_given("FILE"):
             raise ShiftFitError("FILE is not given. Choose the coordinate list.")
+        for name in ("OUTPUT", "SKIPPED"):
+            if (written := run.outputs.file(name)) and written.suffix.lower() in _NOT_TEXT:
+                raise ShiftFitError(
+                    f"{name} is a text list, not a {written.suffix} file. Name it .txt or .csv."
+                )
         settings = map(run.value, ("COLUMNS", "ENCODING", "DECIMALS"))
         path = Path(run.value("FILE"))
-        moved, written = move_list(path, read_transformer(run), *settings, feedback=run.feedback)
-        run.outputs.path("OUTPUT").write_bytes(written)
+        moved, text = move_list(path, read_transformer(run), *settings, feedback=run.feedback)
+        run.outputs.path("OUTPUT").write_bytes(text)
         if skipped := run.outputs.file("SKIPPED"):
             skipped.write_bytes(moved.skipped())
         return {"POINTS": moved.count, "OUTSIDE_COUNT": moved.outside_count}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.apply.transformer import Transformer
 from ...core.errors import ShiftFitError
 from ...core.lists.find_table import find_table
 from ...core.lists.layout import as_columns
+from ...core.lists.moving.decimals import changes_kind, gives_degrees
 from ...core.lists.moving.heights import height_unit
 from ...core.lists.moving.job import MovedList
 from ...core.lists.moving.locating import locate
@@ -72,20 +74,32 @@ def _log(moved: MovedList, feedback: Feedback) -> None:
         feedback.info("x is taken as the easting. If it is the northing, give COLUMNS.")
     for line in table.unread:
         feedback.info(f"{line} They stay as they are.")
-    names = enumerate(table.header or ())
-    axes = [i for i, name in names if (found := meaning(name)) and found.what in ("x", "y")]
-    if others := [f"{index + 1}" for index in axes if index not in layout.places.values()]:
-        feedback.warn(f"Columns {listed(others)} hold coordinates too, and stay as they are.")
-    elif moved.has_other_positions:
-        feedback.warn("Other columns seem to hold coordinates too, and stay as they are.")
-    if moved.placeholders:
-        count = counted(moved.placeholders, "point")
-        feedback.warn(f"At {count}, a height such as 0 or -9999 is taken as none, and stays.")
-    if "src_z" not in layout.words and transformer.shifts_heights:
-        feedback.warn("No heights are shifted. If the list has some, name them as z in COLUMNS.")
     if "src_z" in layout.words and not transformer.shifts_heights:
         feedback.info("The model moves positions only, so the heights stay as they are.")
+    for warning in _warnings(moved):
+        feedback.warn(warning)
+    feedback.info(f"Moved {counted(moved.count, 'point')}.")
+
+
+def _warnings(moved: MovedList) -> Iterator[str]:
+    """What the new list still says of the old frame, and what it lacks."""
+    layout, transformer, names = moved.layout, moved.transformer, moved.table.header or []
+    own = [layout.places["src_x"], layout.places["src_y"]]
+    axes = [i for i, name in enumerate(names) if (m := meaning(name)) and m.what in ("x", "y")]
+    if transformer.moves_positions:
+        if others := [f"'{names[index]}'" for index in axes if index not in own]:
+            yield f"Other coordinates stay as they are: {listed(others)}."
+        elif moved.has_other_positions:
+            yield "Other columns or lines seem to hold coordinates too, and stay as they are."
+    if changes_kind(transformer) and set(own) <= set(axes):
+        x, y = (names[index] for index in own)
+        new = "longitude and latitude" if gives_degrees(transformer) else "easting and northing"
+        yield f"The header is kept, but '{x}' and '{y}' now hold the {new}. Rename them."
+    if moved.placeholders:
+        count = counted(moved.placeholders, "point")
+        yield f"At {count}, a height such as 0 or -9999 is taken as none, and stays."
+    if "src_z" not in layout.words and transformer.shifts_heights:
+        yield "No heights are shifted. If the list has some, name them as z in COLUMNS."
     if moved.outside_count:
         fate = f"moved by {transformer.outside}" if transformer.keeps_outside else "left out"
-        feedback.warn(f"{moved.outside_message} They are {fate}.")
-    feedback.info(f"Moved {counted(moved.count, 'point')}.")
+        yield f"{moved.outside_message} They are {fate}."

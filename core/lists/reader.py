@@ -174,12 +174,12 @@ class _Reading:
     def warnings(self, pairs: Pairs) -> Iterator[str]:
         for table, layout in zip(self.tables, self.layouts):
             yield from table.unread
-            heights = [(table.header or [])[index] for index in height_columns(table)]
+            heights = [(table.header or [])[i] for i in height_columns(table) if i in table.filled]
             has_height = any(word.endswith("_z") for word in layout.words)
-            if len(heights) > 1 and not has_height and layout.origin != "COLUMNS":
+            if heights and not has_height and layout.origin != "COLUMNS":
                 yield (
-                    f"{table.name} has several heights ({listed(heights)}), so none is read. "
-                    "Name one in COLUMNS."
+                    f"No height is read from {table.name}, though it has {listed(heights)}. Name "
+                    "one for each side in COLUMNS; it must hold plain numbers."
                 )
         for side, name, points in zip(PAIR, ("source", "target"), (pairs.source, pairs.target)):
             if self.miss(side, points) > FAR:

@@ -29,9 +29,8 @@ def fixed(decimals: int) -> Decimals:
 
 def of_positions(columns: Sequence[Column], marks: Marks, transformer: Transformer) -> Decimals:
     """As before; but a millimetre between degrees and lengths, and more for a larger unit."""
-    before, after = _frames(transformer)
-    enough = _OF_DEGREES if after.geographic else _OF_LENGTHS
-    if before.geographic != after.geographic:
+    enough = _OF_DEGREES if _frames(transformer)[1].geographic else _OF_LENGTHS
+    if changes_kind(transformer):
         return lambda own, angle: angle.millimetre_decimals if angle else enough
     # From feet to metres nothing is added, and from millimetres to metres three.
     more = max(0, math.floor(0.1 - math.log10(_scale(transformer))))
@@ -60,6 +59,12 @@ def gives_degrees(transformer: Transformer) -> bool:
     """Whether angles are still angles after the model."""
     after = _frames(transformer)[1]
     return after.geographic or (not after.wkt and _scale(transformer) < _OTHER_UNIT)
+
+
+def changes_kind(transformer: Transformer) -> bool:
+    """Whether degrees become lengths, or lengths degrees."""
+    before, after = _frames(transformer)
+    return before.geographic != after.geographic
 
 
 def _counts(column: Column, marks: Marks) -> set[int]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ..numerals import Marks
 from ..placeholders import placeholders_in_list
 from ..points import read_coordinates
 from ..splitting import CRS_LINE
-from ..table import Table
+from ..table import SNIFFED, Table
 from .decimals import Decimals, as_before, fixed, gives_degrees, is_coarse, of_positions
 from .editing import Edits, edited, with_cells, without_rows
 from .heights import unit_span
@@ -123,13 +124,14 @@ class MovedList:
 
     @property
     def has_other_positions(self) -> bool:
-        """Whether cells that stay hold a position at the control, as a line's far end does."""
+        """Whether a title, a comment or other columns hold a position at the control."""
         control, moved = input_control(self.transformer), self.layout.places.values()
         if remoteness(np.zeros((2, 1)), control)[0] < _NEAR:
             return False  # Any two small numbers would look like one.
         rows = map(self.table.sheet.cells, self.table.rows[:_SEARCHED_ROWS].tolist())
         rests = (" ".join(cell for i, cell in enumerate(row) if i not in moved) for row in rows)
-        return any(_holds_position(rest, control) for rest in rests)
+        remarks = map(self.table.sheet.line, self.table.skipped[:SNIFFED].tolist())
+        return any(_holds_position(text, control) for text in chain(rests, remarks))
 
     def _name(self, point: int) -> str:
         line, index = f"line {self.table.line(point)}", self.layout.places.get("id")

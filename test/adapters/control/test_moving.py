@@ -113,7 +113,8 @@ def test_a_site_leaves_no_height_unshifted_without_asking(site, tmp_path, text, 
 
 def test_the_log_names_what_a_list_keeps_unmoved(site, tmp_path):
     log = moved_text("E,N,E_end,N_end\n@,@\n", site, tmp_path, COLUMNS="x,y")[1]
-    assert "Other columns seem to hold coordinates" in log and "No heights are shifted" in log
+    assert "seem to hold coordinates" in log and "No heights are shifted" in log
+    assert "seem to hold" in moved_text("#1,@\nA,@\nB,@\n", site, tmp_path)[1]
     assert "coordinates too" not in moved_text("E,N,h,s\n@,550.00,0.01\n", site, tmp_path)[1]
 
 
@@ -127,3 +128,16 @@ def test_longitude_and_latitude_are_found_without_a_header(tmp_path, corner, lin
     fit = fit_transformation(square + corner, square * 1e5, frames=frames("EPSG:4326"))
     new = moved_text(line, saved(fit.model, tmp_path), tmp_path)[0]
     assert list(map(float, new.split()[1:])) == pytest.approx([500, 1500], abs=1)
+
+
+def test_the_log_says_where_the_header_has_become_untrue(tmp_path):
+    square = np.array([[0, 0], [0.02, 0], [0.02, 0.02], [0, 0.02]])
+    fit = fit_transformation(square, square * 1e5, frames=frames("EPSG:4326"))
+    log = moved_text("lat,lon\n0.01,0.01\n", saved(fit.model, tmp_path), tmp_path)[1]
+    assert "'lon' and 'lat' now hold the easting and northing" in log
+
+
+def test_text_is_not_written_into_a_file_named_as_a_spreadsheet(model, tmp_path):
+    with pytest.raises(QgsProcessingException, match="is a text list"):
+        run("transformlist", FILE=CASES / "list.csv", MODEL=model, OUTPUT=tmp_path / "new.xlsx")
+    assert not (tmp_path / "new.xlsx").exists()

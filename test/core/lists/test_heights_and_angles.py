@@ -48,7 +48,7 @@ def test_between_spaces_a_height_may_be_missing_but_no_coordinate():
 def test_of_two_heights_none_is_taken_unasked():
     text = "id,E,N,Ellipsoidal height,Elevation\nA,1.5,2.5,40.5,10.5\n"
     pairs = read(text, text)
-    assert pairs.source_heights is None and "several heights" in pairs.warnings[0]
+    assert pairs.source_heights is None and "No height is read" in pairs.warnings[0]
     assert read(text, text, columns="id,x,y,z;id,x,y,-,z").target_heights.tolist() == [10.5]
 
 
@@ -99,3 +99,8 @@ def test_an_angle_reads_as_it_was_written(degrees, pattern):
     notation = as_angle(pattern)
     text = notation.write(degrees, notation.millimetre_decimals, ".")
     assert as_angle(text).read(text) == pytest.approx(degrees, abs=2e-9)
+
+
+def test_heights_that_are_no_plain_numbers_are_not_dropped_without_a_word():
+    pairs = read("id,E,N,H\nA,1.5,2.5,40.5 m\n", "id,E,N,H\nA,1.5,2.5,10.5\n")
+    assert pairs.source_heights is None and "No height is read" in pairs.warnings[0]
