@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 MOST_NAMED = 20
 
+_METRES_IN_DEGREE = 111_000
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -33,6 +35,12 @@ def figure(value: float, unit: str = "") -> str:
     else:
         text = f"{value:.2e}"
     return f"{text} {unit}".rstrip()
+
+
+def length(value: float, unit: str) -> str:
+    """A distance with its unit. One in degrees is also given in metres along a meridian."""
+    on_ground = f" (about {figure(value * _METRES_IN_DEGREE, 'm')})" if unit == "degrees" else ""
+    return figure(value, unit) + on_ground
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Callable, cast
 
 import numpy as np
 
-from ..arrays import EPSILON, Floats, Indices, Mask, blocks, lengths, to_complex
+from ..arrays import EPSILON, Floats, Indices, Mask, lengths, to_complex
 from ..errors import ShiftFitError
 from ..geometry.hull import Hull, distance_outside
 from ..geometry.mapping import Function, jacobian, solved
@@ -31,24 +31,20 @@ _FOLDS = "the model folds over itself"
 class Inverse:
     """Each point is iterated on its own, so its result does not depend on the other points.
 
-    `control` holds the targets of the control. They count as inside, though their residuals may
-    put their sources just past the hull.
+    `excuse` is given sources and their distances past the hull, and may set some of those to zero.
     """
 
     join: Join
-    control: Floats
+    excuse: Callable[[Floats, Floats], None]
 
     def solve(self, targets: Floats, outside: str) -> tuple[Floats, Floats]:
         """The sources of (2, n) targets, and how far each lies past the hull plus buffer."""
         mapping, hull = self.join.mapping, cast(Hull, self.join.hull)
         self._refuse(targets, self._in_fold(targets), _FOLDS)
         sources, found = self.attempt(targets)
-        out = np.flatnonzero(distance_outside(hull, sources, self.join.buffer + self._slack))
-        distance = np.zeros(len(found))
-        if len(out):
-            distance[out] = distance_outside(
-                self._accepted, sources[:, out], self.join.buffer + self._slack
-            )
+        distance = distance_outside(hull, sources, self.join.buffer + self._slack)
+        out = np.flatnonzero(distance)
+        self.excuse(sources, distance)
         if outside in ("stop", "skip"):
             # No result is asked for outside, so none need be found there.
             lost = np.flatnonzero(~found)
@@ -128,15 +124,6 @@ class Inverse:
         images = self.join.mapping(seeds)
         exist = np.isfinite(images).all(axis=0)
         return seeds[:, exist], images[:, exist]
-
-    @cached_property
-    def _accepted(self) -> Hull:
-        """The hull, widened to the sources of the control's own targets."""
-        places = [self.join.hull.vertices]
-        for block in blocks(self.control.shape[1], 2**13):
-            sources, found = self.attempt(self.control[:, block])
-            places.append(sources[:, found])
-        return Hull.around(np.concatenate(places, axis=1))
 
     @cached_property
     def _is_bent(self) -> bool:

@@ -21,10 +21,11 @@ from ..geometry.hull import Area, distance_outside
 from ..geometry.mapping import Mapping, Sum
 from ..json_fields import Json
 from ..options import OUTSIDE, require_choice, require_number
-from ..wording import counted, figure
+from ..wording import counted, length
 from . import sections
 from .accuracy import Accuracy
 from .base_grid import BaseGrid
+from .control_places import ControlPlaces
 from .inverse import Inverse
 from .join import Join
 
@@ -131,7 +132,7 @@ class Model:
             raise OutsideError(
                 f"Outside the {area} of the control: {np.count_nonzero(distance):,} of "
                 f"{counted(len(distance), 'point')}, by up to "
-                f"{figure(distance.max(), self.frames.source_unit)}; the first is row "
+                f"{length(distance.max(), self.frames.source_unit)}; the first is row "
                 f"{np.flatnonzero(distance)[0] + 1}. Give a buffer, or set outside to 'skip', "
                 "'fallback' or 'extrapolate'."
             )
@@ -163,12 +164,13 @@ class Model:
     def _forward(self, points: Floats, outside: str, buffer: float) -> tuple[Floats, Floats]:
         points = self.reduction.unwrapped(points)
         distance = distance_outside(self.hull, points, buffer)
+        joins = outside != "extrapolate" and distance.any()
+        self._excuse_control(points, distance)
         if outside in ("stop", "skip") and distance.any():
             inside = np.flatnonzero(distance == 0)
             result = np.full((self.mapping.shape[1], len(distance)), np.nan)
             result[:, inside] = self._forward(points.take(inside, axis=1), outside, buffer)[0]
             return result, distance
-        joins = outside == "fallback" and distance.any()
         result = self._join(buffer)(points) if joins else self.mapping(points)
         complaint = "is too far away for the model. Use the fallback."
         if self.mapping.horizon:
@@ -194,10 +196,9 @@ class Model:
         found, beyond = heights.evaluate(
             source, False, "fallback" if is_refused else outside, buffer
         )
-        if inverse:
-            # What the inverse lets pass at the edge of the positions' hull passes here too.
-            let_pass = self.distance_outside(source, buffer) + self.hull.tolerance
-            beyond[beyond <= let_pass] = 0
+        if beyond.any():
+            # What passes at the edge of the positions' hull passes at the same edge here.
+            beyond[beyond <= self.distance_outside(source, buffer) + self.hull.tolerance] = 0
         shift[rows], distance[rows] = found[0], np.maximum(distance[rows], beyond)
         ratio = self.frames.height_ratio
         result = np.vstack(
@@ -231,9 +232,22 @@ class Model:
     def inverse(self, buffer: float) -> Inverse:
         """The inverse over the hull plus a buffer."""
         if buffer not in self._inverses:
-            targets = self.control.target[:, self.control.rows(Role.control)]
-            self._inverses[buffer] = Inverse(self._join(buffer), self._unwrapped_targets(targets))
+            self._inverses[buffer] = Inverse(self._join(buffer), self._excuse_control)
         return self._inverses[buffer]
+
+    def _excuse_control(self, points: Floats, distance: Floats) -> None:
+        if len(points) == 2 and distance.any():
+            self._control_places.excuse(points, distance)
+
+    @cached_property
+    def _control_places(self) -> ControlPlaces:
+        rows = self.control.rows(Role.control)
+        places = [self.reduction.unwrapped(self.control.source[:, rows])]
+        for block in blocks(len(rows) if self.fallback.exact_inverse else 0, _BLOCK):
+            targets = self._unwrapped_targets(self.control.target[:, rows[block]])
+            sources, found = self.inverse(0).attempt(targets)
+            places.append(sources[:, found])
+        return ControlPlaces.of(np.hstack(places), self.hull, self.frames.source)
 
     def _join(self, buffer: float) -> Join:
         if buffer not in self._joins:

@@ -148,11 +148,18 @@ def test_no_points_give_no_points():
     assert MODELS["corrected"].transform([]).shape == (0, 2)
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 10_000), st.sampled_from([6, 12, 40]))
 def test_the_control_counts_as_inside_in_both_directions(seed, count):
     source, target = control(count, sd=0.05, seed=seed)
     fit = fit_transformation(source, target, blunders="flag")
-    assert fit.model.transform(target, inverse=True) == pytest.approx(source, abs=2)
+    back = fit.model.transform(target.round(3), inverse=True)
+    assert back == pytest.approx(source, abs=2)
+    assert fit.model.transform(back) == pytest.approx(target.round(3), abs=1e-7, rel=0)
+    there = fit.model.transform(source + 0.002).round(3)
+    assert fit.model.transform(there, inverse=True) == pytest.approx(source, abs=0.003, rel=0)
+    with pytest.raises(OutsideError):
+        fit.model.transform(east_of_the_hull(0.001))
     with pytest.raises(OutsideError):
         fit.model.transform(bend(east_of_the_hull(5)), inverse=True)
 
