@@ -8,7 +8,7 @@ from ..core.apply.transformer import Transformer
 from ..core.control.frame import Frame
 from ..core.errors import ShiftFitError
 from ..core.units import UNIT_CHOICES, is_foot, metres_in
-from ..core.wording import figure
+from ..core.wording import length
 from .crs import (
     compound,
     conversion,
@@ -59,9 +59,7 @@ def prepare(transformer: Transformer, data: DataFacts, feedback: Feedback) -> Ap
     require_same_crs(data.frame, taken, _subject(data), side)
     result = frames.source if backward else frames.target
     if not result.wkt:
-        feedback.warn(
-            "The output has no CRS, because the model records none. Assign the right one."
-        )
+        feedback.warn("The output has no CRS, because the model records none.")
     if not (transformer.shifts_heights and data.has_heights):
         frame = compound(result, vertical_part(data.frame))
         return Application(transformer, frame, metadata, data.height_unit)
@@ -76,14 +74,20 @@ def prepare(transformer: Transformer, data: DataFacts, feedback: Feedback) -> Ap
 def outside_remedy(distance: float, unit: str) -> str:
     """How far data lies outside, and the options that would help."""
     return (
-        f"by up to {figure(distance, unit)}. Nothing was written. Widen BUFFER by more than that, "
+        f"by up to {length(distance, unit)}. Nothing was written. Widen BUFFER by more than that, "
         "or set OUTSIDE to skip (leave that part out), fallback (blend into a global model) or "
         "extrapolate."
     )
 
 
-def _subject(data: DataFacts) -> str:
-    return f"The input '{data.name}'" if data.name else "The input"
+def _subject(data: DataFacts, article: str = "The") -> str:
+    return f"{article} input '{data.name}'" if data.name else f"{article} input"
+
+
+def _differ(unit: str, other: str) -> bool:
+    """Whether two units are known and not the same. The two feet differ by 2 ppm, and are one."""
+    sizes = {metres_in(unit), metres_in(other)}
+    return len(sizes) == 2 and None not in sizes and not (is_foot(unit) and is_foot(other))
 
 
 def _stamped(transformer: Transformer, data: DataFacts) -> str:
@@ -119,6 +123,11 @@ def _of_surface(
     shift_unit = frames.target.unit or frames.source.height_unit
     frame = horizontal_part(own if own.wkt else frames.source)
     unit = _stated_unit(transformer, data) or _assumed_unit(shift_unit, frame, data)
+    if not shift_unit and _differ(likely := frames.source.unit_of_heights, unit or frame.unit):
+        raise ShiftFitError(
+            f"The surface states no unit. Its CRS suggests {likely}, but {_subject(data, 'the')} "
+            f"is in {unit or frame.unit}. Fit the surface again with UNIT."
+        )
     feedback.info(
         f"The surface is taken in {_named(shift_unit)}, and the heights in {_named(unit)}."
     )
@@ -157,7 +166,7 @@ def _stated_unit(transformer: Transformer, data: DataFacts) -> str:
             f"HEIGHT_UNIT: {UNIT_CHOICES}."
         )
     for (by, unit), (other_by, other) in zip(known, known[1:]):
-        if metres_in(unit) != metres_in(other) and not (is_foot(unit) and is_foot(other)):
+        if _differ(unit, other):
             raise ShiftFitError(
                 f"{_subject(data)} has heights in {unit} by its {by}, but in {other} by its "
                 f"{other_by}. Correct or remove one of the two."
@@ -169,12 +178,11 @@ def _assumed_unit(shift_unit: str, frame: Frame, data: DataFacts) -> str:
     """The surface's own unit, for heights that state none, unless that is unlikely."""
     if not metres_in(shift_unit):
         return shift_unit
-    is_metres, plane = metres_in(shift_unit) == 1, frame.unit
-    clashes = is_foot(plane) if is_metres else metres_in(plane) == 1
-    if clashes or not (is_metres or is_foot(shift_unit)):
-        beside = f", though its positions are in {plane}" if clashes else ""
+    is_usual = metres_in(shift_unit) == 1 or is_foot(shift_unit)
+    if not is_usual or _differ(shift_unit, frame.unit):
+        beside = f", though its positions are in {frame.unit}" if is_usual else ""
         raise ShiftFitError(
-            f"The surface is in {shift_unit}, and {_subject(data).replace('The', 'the', 1)} states "
+            f"The surface is in {shift_unit}, and {_subject(data, 'the')} states "
             f"no unit for its heights{beside}. Give HEIGHT_UNIT: {UNIT_CHOICES}."
         )
     return shift_unit

@@ -60,6 +60,8 @@ def test_a_surface_is_converted_to_the_unit_of_the_heights(shift, unit, code, ba
         ("m", "26913", "fathom", "", "no known unit"),
         ("m", "26913", "", "yards", "is not known"),
         ("m", "26913+5703", "", "ft", "Correct or remove"),
+        ("", "2232", "m", "", "Fit the surface again with UNIT"),
+        ("", "26913+6360", "", "", "Fit the surface again with UNIT"),
         ("cubits", "26913+5703", "", "", "cannot be converted"),
     ],
 )
