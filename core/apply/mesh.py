@@ -50,11 +50,13 @@ class Mesh:
     ) -> Iterator[NDArray[np.float32]]:
         """The same for all pixels of a window, plus `shift`: (2, `height`, columns) at a time."""
         (y, v), (x, u) = (self._cells(np.arange(0.5, n, dtype=float), np.float32) for n in shape)
-        nodes = (self.nodes + shift).astype(np.float32)
-        lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
-        slopes = np.diff(lines, axis=1)
         for rows in blocks(shape[0], height):
-            yield lines.take(y[rows], axis=1) + slopes.take(y[rows], axis=1) * v[rows, None]
+            first, last = y[rows][[0, -1]]
+            nodes = (self.nodes[:, first : last + 2] + shift).astype(np.float32)
+            lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
+            above = y[rows] - first
+            slopes = np.diff(lines, axis=1).take(above, axis=1)
+            yield lines.take(above, axis=1) + slopes * v[rows, None]
 
     def _cells(self, pixels: Floats, precision: type) -> tuple[Indices, NDArray[Any]]:
         """The node before each pixel, and the share of the way to the next."""
@@ -67,7 +69,7 @@ class Mesh:
 
     def slope(self) -> Floats:
         """The mean change of the input pixel with the output pixel, (2, 2)."""
-        down, across = np.gradient(self.nodes, self.step, axis=(1, 2))
+        down, across = np.array(np.gradient(self.nodes, self.step, axis=(1, 2)))
         return np.stack([along[:, self.exact].mean(axis=1) for along in (across, down)], axis=1)
 
     def doubled(self) -> Mesh:

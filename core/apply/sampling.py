@@ -1,7 +1,7 @@
 """Nearest and bilinear sampling of 8-bit images, which is what scans are.
 
 All bands of a pixel share one 64-bit word, with 16 bits to a band, so that one multiplication
-weights them all. That takes a third of the time of GDAL's warper, which serves every other case.
+weights them all. That takes about half the time of GDAL's warper, which serves every other case.
 """
 
 from __future__ import annotations
