@@ -15,7 +15,7 @@ from ...core.lists.moving.job import MovedList
 from ...core.lists.moving.locating import locate
 from ...core.lists.splitting import read_sheet
 from ...core.lists.text import read_bytes
-from ...core.lists.vocabulary import meaning
+from ...core.lists.vocabulary import meaning, names_angle
 from ...core.units import is_foot, metres_in
 from ...core.wording import counted, listed
 from ..applying import DataFacts, prepare
@@ -94,7 +94,8 @@ def _warnings(moved: MovedList) -> Iterator[str]:
     if changes_kind(transformer) and set(own) <= set(axes):
         x, y = (names[index] for index in own)
         new = "longitude and latitude" if gives_degrees(transformer) else "easting and northing"
-        yield f"The header is kept, but '{x}' and '{y}' now hold the {new}. Rename them."
+        if names_angle(x) != gives_degrees(transformer):
+            yield f"The header is kept, but '{x}' and '{y}' now hold the {new}. Rename them."
     if moved.placeholders:
         count = counted(moved.placeholders, "point")
         yield f"At {count}, a height such as 0 or -9999 is taken as none, and stays."

@@ -17,8 +17,8 @@ from .layout_from_header import require_sigma_in_unit
 from .numerals import hemisphere_axes, is_number
 from .pairs import PointList
 from .table import Table
+from .vocabulary import names_angle
 
-_ANGLE = re.compile(r"(?<![a-z])(lat|lon|lng)")
 _SEXAGESIMAL = re.compile(r"dms|mm\.?ss")
 _UNSIGNED = re.compile(r"[(\[]\W*(deg\W*)?([sw]|south|west)\W*$")
 _DEGREES = re.compile(r"-?[0-9]{1,3}([.,][0-9]*)?")
@@ -50,7 +50,7 @@ def angle_fault(name: str, own: Sequence[str], next_name: str, following: Sequen
     """Why a column that reads as decimal degrees may be something else, and the remedy."""
     if not all(map(_DEGREES.fullmatch, own)):
         return ""
-    is_named, letters = _ANGLE.search(name.lower()), set(following)
+    is_named, letters = names_angle(name), set(following)
     is_split = not next_name and following and all(map(is_number, following))
     if (letters <= set("NSEW") and letters & set("SW")) or (
         is_named and _UNSIGNED.search(name.lower())

@@ -107,6 +107,11 @@ def names_axes(names: Sequence[str]) -> bool:
     return {"x", "y"} <= named or {"col", "row"} <= named
 
 
+def names_angle(name: str) -> bool:
+    """Whether a column is called a longitude or a latitude."""
+    return bool(re.search(r"(?<![a-z])(lat|lon|lng)", name.lower()))
+
+
 def is_summary(name: str) -> bool:
     """Whether a row's first cell shows it to be a spreadsheet's total, not a point."""
     return name.lower().rstrip(":") in _SUMMARIES

@@ -133,8 +133,10 @@ def test_longitude_and_latitude_are_found_without_a_header(tmp_path, corner, lin
 def test_the_log_says_where_the_header_has_become_untrue(tmp_path):
     square = np.array([[0, 0], [0.02, 0], [0.02, 0.02], [0, 0.02]])
     fit = fit_transformation(square, square * 1e5, frames=frames("EPSG:4326"))
-    log = moved_text("lat,lon\n0.01,0.01\n", saved(fit.model, tmp_path), tmp_path)[1]
+    model = saved(fit.model, tmp_path)
+    text, log = moved_text("lat,lon\n0.01,0.01\n", model, tmp_path)
     assert "'lon' and 'lat' now hold the easting and northing" in log
+    assert "The header" not in moved_text(text, model, tmp_path, INVERSE=True)[1]
 
 
 def test_text_is_not_written_into_a_file_named_as_a_spreadsheet(model, tmp_path):
