@@ -13,7 +13,6 @@ from ...core.errors import ShiftFitError
 from ...core.units import metres_in
 from .source import FLOATS, Pixels, Raster
 
-_UNSIGNED = (gdal.GDT_UInt16, gdal.GDT_UInt32)
 _SMALL_INTEGERS = (gdal.GDT_Byte, gdal.GDT_Int16, gdal.GDT_UInt16)
 
 
@@ -30,18 +29,31 @@ def holds_heights(raster: Raster, transformer: Transformer, values: str) -> bool
                 "band and no colour table. Choose such a raster, or a transformation."
             )
         return True
-    if values == "other" or not has_one_value or raster.is_scan:
+    if values == "other" or raster.is_scan:
         return False
-    if band.GetUnitType():
-        return metres_in(band.GetUnitType()) is not None
-    if raster.frame.height_unit or transformer.height_unit:
+    return is_elevation(raster, "heights" if transformer.height_unit else values)
+
+
+def is_elevation(raster: Raster, values: str) -> bool:
+    """`values` decides for one band with no unit: 'auto', 'heights', 'other' or 'by type'."""
+    band = raster.bands[0]
+    is_image = len(raster.bands) - raster.has_alpha > 1 or raster.has_palette
+    if is_image or gdal.DataTypeIsComplex(band.DataType):
+        return False
+    if unit := band.GetUnitType():
+        return metres_in(unit) is not None
+    if band.DataType == gdal.GDT_Byte:
+        return False
+    if raster.frame.height_unit:
         return True
-    if band.DataType in _UNSIGNED:
+    if values in ("heights", "other"):
+        return values == "heights"
+    if values == "auto" and band.DataType not in FLOATS:
         raise ShiftFitError(
-            f"The model shifts heights too, and {name} may hold heights or a grey image: it has "
-            "one band of unsigned numbers, with no unit. Set VALUES to heights or to other."
+            f"'{raster.source.name or raster.source.uri}' may hold heights, classes or a grey "
+            "image: it has one band of whole numbers, with no unit. Set VALUES to say which."
         )
-    return band.DataType != gdal.GDT_Byte and not gdal.DataTypeIsComplex(band.DataType)
+    return band.DataType in FLOATS
 
 
 def shifted_type(data_type: int) -> int:

@@ -88,7 +88,7 @@ def test_a_site_warps_an_elevation_raster_and_shifts_its_heights(kind, outside, 
         OVERHANGING,
         prepare=lambda dataset: dataset.GetRasterBand(1).SetNoDataValue(-99),
     )
-    output = warp(raster, site, RESAMPLING=1, OUTSIDE=outside)
+    output = warp(raster, site, RESAMPLING=1, OUTSIDE=outside, VALUES=int(kind == "int16"))
     assert valid(output).sum() == pytest.approx(5350 if outside == 1 else 9800, rel=0.02)
     assert (output.ReadAsArray()[~valid(output)] == -99).all()
     places = grid_of(output).centres().T[valid(output).ravel()]
@@ -118,11 +118,12 @@ def test_a_site_leaves_other_values_as_they_are(raster, parameters, site, tmp_pa
     assert parameters or "not taken as heights" in log.text
 
 
-def test_a_site_asks_what_unsigned_numbers_are(site, tmp_path):
-    with pytest.raises(QgsProcessingException, match=r"heights or a grey image.*VALUES"):
-        warp(dem(tmp_path, kind="uint16"), site)
+@pytest.mark.parametrize("kind", ["uint16", "int16"])
+def test_a_site_asks_what_whole_numbers_are(kind, site, tmp_path):
+    with pytest.raises(QgsProcessingException, match=r"heights, classes or a grey image.*VALUES"):
+        warp(dem(tmp_path, kind=kind), site)
     for told in ({"VALUES": 1}, {"HEIGHT_UNIT": "m"}):
-        output = warp(dem(tmp_path, kind="uint16"), site, **told)
+        output = warp(dem(tmp_path, kind=kind), site, **told)
         assert output.ReadAsArray()[valid(output)].mean() == pytest.approx(120.275, abs=0.01)
 
 
