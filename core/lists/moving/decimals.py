@@ -9,13 +9,15 @@ import numpy as np
 
 from ...apply.transformer import Transformer
 from ...control.frame import Frame
+from ...errors import ShiftFitError
 from ..angles import Angle
 from ..column import Column
-from ..numerals import Marks, is_number
+from ..numerals import Marks, as_angle, is_number
 from .notation import decimals_in
 
 # The decimals that keep a millimetre, and a centimetre.
 _OF_LENGTHS, _OF_DEGREES, _COARSEST = 3, 9, 2
+_COARSEST_DEGREES = 5  # About a metre.
 _OTHER_UNIT = 10  # A model without CRSs that scales by more has left degrees behind.
 
 Decimals = Callable[[int, "Angle | None"], int]
@@ -48,6 +50,16 @@ def as_before(
         return max(own, min(most, angle.millimetre_decimals if angle else enough)) + more
 
     return decimals
+
+
+def require_fine_degrees(decimals: int, cells: Column, transformer: Transformer) -> None:
+    """Refuse decimals that were meant for lengths, where the new numbers are decimal degrees."""
+    is_plain = not cells.where(as_angle).any()
+    if decimals < _COARSEST_DEGREES and _frames(transformer)[1].geographic and is_plain:
+        raise ShiftFitError(
+            f"DECIMALS is {decimals}, but the new numbers are degrees, so they would be rounded to "
+            f"about {111_000 // 10**decimals:,} m. Leave it empty, or give {_OF_DEGREES}."
+        )
 
 
 def is_coarse(column: Column, marks: Marks, decimals: Decimals) -> bool:

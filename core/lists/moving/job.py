@@ -23,7 +23,15 @@ from ..placeholders import placeholders_in_list
 from ..points import read_coordinates
 from ..splitting import CRS_LINE
 from ..table import SNIFFED, Table
-from .decimals import Decimals, as_before, fixed, gives_degrees, is_coarse, of_positions
+from .decimals import (
+    Decimals,
+    as_before,
+    fixed,
+    gives_degrees,
+    is_coarse,
+    of_positions,
+    require_fine_degrees,
+)
 from .editing import Edits, edited, with_cells, without_rows
 from .heights import unit_span
 from .locating import has_changed, input_control, remoteness
@@ -179,6 +187,8 @@ class MovedList:
         rules = {}
         if self.transformer.moves_positions:
             rules[0] = rules[1] = of_positions(self._cells[:2], self._marks, self.transformer)
+            if decimals is not None:
+                require_fine_degrees(decimals, self._cells[0], self.transformer)
         if len(self.old) == 3:
             rules[2] = as_before(self._cells[2:], self._marks)
         return rules if decimals is None else dict.fromkeys(rules, fixed(decimals))

@@ -130,13 +130,15 @@ def test_longitude_and_latitude_are_found_without_a_header(tmp_path, corner, lin
     assert list(map(float, new.split()[1:])) == pytest.approx([500, 1500], abs=1)
 
 
-def test_the_log_says_where_the_header_has_become_untrue(tmp_path):
+def test_between_degrees_and_lengths_the_header_and_the_decimals_are_watched(tmp_path):
     square = np.array([[0, 0], [0.02, 0], [0.02, 0.02], [0, 0.02]])
     fit = fit_transformation(square, square * 1e5, frames=frames("EPSG:4326"))
     model = saved(fit.model, tmp_path)
     text, log = moved_text("lat,lon\n0.01,0.01\n", model, tmp_path)
     assert "'lon' and 'lat' now hold the easting and northing" in log
     assert "The header" not in moved_text(text, model, tmp_path, INVERSE=True)[1]
+    with pytest.raises(QgsProcessingException, match="rounded to about 111 m"):
+        moved_text(text, model, tmp_path, INVERSE=True, DECIMALS=3)
 
 
 def test_text_is_not_written_into_a_file_named_as_a_spreadsheet(model, tmp_path):
