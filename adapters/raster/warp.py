@@ -78,7 +78,7 @@ class Resampler:
         """Do what needs the input's dataset. What is returned does the rest, in any thread."""
         if not mesh:
             return lambda: (self._blank(valid)[: len(self.raster.bands)], valid, None)
-        grid, needed = self.raster.grid, mesh.bounds()
+        grid, needed = self.raster.grid, mesh.bounds
         margin = _KERNEL_RADIUS / np.array(self.warp.scales)
         size = [grid.width, grid.height]
         start = (needed[:, 0] - margin).clip(0, np.subtract(size, 1)).astype(int)
@@ -103,8 +103,7 @@ class Resampler:
 
     def _sample(self, piece: Pixels, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
         image = piece.reshape(-1, *piece.shape[-2:])
-        shifted = replace(mesh, nodes=mesh.nodes - start[:, None, None])
-        return sample(image, shifted, valid.shape, self.resampling == "bilinear"), valid, mesh
+        return sample(image, start, mesh, valid.shape, self.resampling == "bilinear"), valid, mesh
 
     def _fill(self, source: gdal.Dataset, start: np.ndarray, mesh: Mesh, valid: Mask) -> Filled:
         pixels = self._blank(valid)

@@ -59,5 +59,5 @@ def read_transformer(run: Run) -> Transformer:
     require_number("BUFFER", run.value("BUFFER"), most=MAX_BUFFER)
     for name in ("DENSIFY", "RESOLUTION"):
         require_number(name, run.value(name) or 0)
-    settings = map(run.value, ("INVERSE", "OUTSIDE", "BUFFER", "DENSIFY"))
-    return Transformer(model, *settings, height_unit=run.value("HEIGHT_UNIT") or "")
+    inverse, outside, buffer, densify = map(run.value, ("INVERSE", "OUTSIDE", "BUFFER", "DENSIFY"))
+    return Transformer(model, inverse, outside, buffer, densify, run.value("HEIGHT_UNIT") or "")

@@ -17,10 +17,12 @@ class Mesh:
     """The input pixel, (2, rows, columns), of the output pixels at `offset` + i `step`.
 
     `exact` flags the nodes in and next to the valid area. The others only continue those smoothly.
+    `bounds` has the least and the greatest input pixel of the exact nodes, as two columns.
     """
 
     nodes: Floats
     exact: Mask
+    bounds: Floats
     offset: float
     step: int
     tolerance: float
@@ -46,13 +48,13 @@ class Mesh:
         return upper * (1 - v) + lower * v
 
     def strips(
-        self, shape: tuple[int, ...], height: int, shift: float = 0.0
+        self, shape: tuple[int, ...], height: int, shift: Floats
     ) -> Iterator[NDArray[np.float32]]:
         """The same for all pixels of a window, plus `shift`: (2, `height`, columns) at a time."""
         (y, v), (x, u) = (self._cells(np.arange(0.5, n, dtype=float), np.float32) for n in shape)
         for rows in blocks(shape[0], height):
             first, last = y[rows][[0, -1]]
-            nodes = (self.nodes[:, first : last + 2] + shift).astype(np.float32)
+            nodes = (self.nodes[:, first : last + 2] + shift[:, None, None]).astype(np.float32)
             lines = nodes.take(x, axis=2) + np.diff(nodes, axis=2).take(x, axis=2) * u
             above = y[rows] - first
             slopes = np.diff(lines, axis=1).take(above, axis=1)
@@ -62,10 +64,6 @@ class Mesh:
         """The node before each pixel, and the share of the way to the next."""
         nodes, shares = np.divmod((pixels - self.offset) / self.step, 1)
         return nodes.astype(np.intp), shares.astype(precision)
-
-    def bounds(self) -> Floats:
-        """The least and the greatest input pixel of the exact nodes, as two columns."""
-        return np.array([(axis.min(), axis.max()) for axis in (a[self.exact] for a in self.nodes)])
 
     def slope(self) -> Floats:
         """The mean change of the input pixel with the output pixel, (2, 2)."""

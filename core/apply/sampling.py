@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import blocks
+from ..arrays import Indices, blocks
 from .mesh import Mesh
 
 MOST_BANDS = 4
@@ -21,11 +21,12 @@ _STRIP = 32  # Rows whose arrays stay in the processor's cache.
 
 
 def sample(
-    image: NDArray[np.uint8], mesh: Mesh, shape: tuple[int, ...], bilinear: bool
+    image: NDArray[np.uint8], start: Indices, mesh: Mesh, shape: tuple[int, ...], bilinear: bool
 ) -> NDArray[np.uint8]:
     """The (bands, rows, columns) image at the places that the mesh gives a window of `shape`.
 
-    Within half a pixel past the image's edge, the edge continues. Further out, values are void.
+    The image is the part of the input from the pixel `start` on. Within half a pixel past its
+    edge, the edge continues. Further out, values are void.
     """
     bands, height, width = image.shape
     lanes = np.zeros((height + 2, width + 2, MOST_BANDS), "<u2" if bilinear else "u1")
@@ -36,7 +37,9 @@ def sample(
     words[[0, -1]] = words[[1, -2]]
     result = np.empty((bands, *shape), np.uint8)
     # The border moves the image by one pixel, and bilinear weights count from pixel centres.
-    strips = mesh.strips(shape, _STRIP, 0.5 + 0.5 / _ONE if bilinear else 1.0)
+    strips = mesh.strips(
+        shape, _STRIP, (0.5 + 0.5 / _ONE if bilinear else 1.0) - start.astype(float)
+    )
     for rows, places in zip(blocks(shape[0], _STRIP), strips):
         found = _bilinear(words, places) if bilinear else _nearest(words, places)
         found_bytes = found.view(np.uint8).reshape(*found.shape, MOST_BANDS, -1)

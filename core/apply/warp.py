@@ -126,8 +126,9 @@ class Warp:
             # A sliver of exact nodes says nothing of the curvature, which `rcond` then leaves out.
             quadratic = nodes[:, exact] @ np.linalg.pinv(terms[:, exact], rcond=1e-5)
             nodes[:, ~exact] = quadratic @ terms[:, ~exact]
+        bounds = np.array([(axis.min(), axis.max()) for axis in nodes[:, exact]])
         nodes, exact = nodes.reshape(2, rows, columns), exact.reshape(rows, columns)
-        return Mesh(nodes, exact, 0.5 - step, step, self._tolerance)
+        return Mesh(nodes, exact, bounds, 0.5 - step, step, self._tolerance)
 
     def _improved(self, guesses: Floats, pixels: Floats, slope: Floats) -> Floats:
         """The input pixels from close guesses: Newton steps with one slope spare a full inverse."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ class BaseGrid(Mapping):
         read_only(self.nodes)
 
     @classmethod
-    def regular(cls, nodes: ArrayLike, first: ArrayLike, step: ArrayLike) -> BaseGrid:
+    def regular(cls, nodes: ArrayLike, first: Sequence[float], step: Sequence[float]) -> BaseGrid:
         """A grid in the source's own coordinates.
 
         Args:
@@ -52,7 +53,8 @@ class BaseGrid(Mapping):
     def covers(self, points: Floats) -> Mask:
         """Which points lie on the grid, whose rim is half a cell past its outer nodes."""
         cells = self.placement(points)
-        return ((cells >= -0.5) & (cells <= self._last + 0.5)).all(axis=0)
+        across, down = (cells >= -0.5) & (cells <= self._last + 0.5)
+        return across & down
 
     @property
     def _last(self) -> Indices:

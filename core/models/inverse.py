@@ -182,9 +182,10 @@ class Inverse:
                 break
             if len(open_rows) < len(rows):
                 _put(result, rows, sources)
-                rows, sources, targets, misses, sizes, enough, damping = (
+                rows = rows[open_rows]
+                sources, targets, misses, sizes, enough, damping = (
                     column.take(open_rows, axis=-1)
-                    for column in (rows, sources, targets, misses, sizes, enough, damping)
+                    for column in (sources, targets, misses, sizes, enough, damping)
                 )
             if step < _QUICK_STEPS:
                 trial = sources + solved(self._slope, misses)

@@ -17,7 +17,7 @@ def turned(angle, step):
 
     counts = np.indices([side // step + 3 for side in SHAPE])[::-1]
     nodes = places(0.5 + (counts - 1) * step)
-    mesh = Mesh(nodes, np.ones(nodes.shape[1:], bool), 0.5 - step, step, 0.01)
+    mesh = Mesh(nodes, np.ones(nodes.shape[1:], bool), np.zeros((2, 2)), 0.5 - step, step, 0.01)
     return mesh, places(np.indices(SHAPE)[::-1] + 0.5)
 
 
@@ -28,15 +28,17 @@ def test_samples_are_those_of_the_plain_formulas(angle, step, bands):
     inside = ((places > 0) & (places < 48)).all(axis=0)
     clear = inside & (np.abs(places % 1 - 0.5) < 0.499).all(axis=0)
     columns, rows = places[:, clear].astype(int)
-    assert np.array_equal(sample(image, mesh, SHAPE, False)[:, clear], image[:, rows, columns])
+    assert np.array_equal(
+        sample(image, np.zeros(2, int), mesh, SHAPE, False)[:, clear], image[:, rows, columns]
+    )
     centres = (places[:, inside] - 0.5).clip(0, 47)
     across, down = np.maximum(1 - np.abs(centres[..., None] - np.arange(48)), 0)
     truth = np.array([((down @ band) * across).sum(axis=1) for band in image.astype(float)])
-    errors = sample(image, mesh, SHAPE, True)[:, inside] - truth
+    errors = sample(image, np.zeros(2, int), mesh, SHAPE, True)[:, inside] - truth
     assert np.abs(errors).max() < 2 and abs(errors.mean()) < 0.2
 
 
 def test_an_even_colour_stays_exactly_as_it_is():
     image = np.broadcast_to(np.array([0, 1, 254, 255], np.uint8)[:, None, None], (4, 48, 48))
-    found = sample(image, turned(0.3, 8)[0], SHAPE, True)
+    found = sample(image, np.zeros(2, int), turned(0.3, 8)[0], SHAPE, True)
     assert (found == image[:, :1, :1]).all()
