@@ -81,10 +81,14 @@ class Collocation(Estimate):
         """Whether the sum's slope between any mark and its nearest is far too small to fold."""
         network = self.network
         sums = network.target - self.residuals - self.trend(network.source)
-        partners, gaps = nearest(network.source, np.arange(network.size), 1)
-        rises = lengths(sums - sums[:, partners[:, 0]]) - 2 * network.rounding
-        scale = np.ptp(network.target, axis=1).min() / network.hull.size
-        return bool((rises <= _GENTLE * scale * gaps[:, 0]).all())
+        steepest = _GENTLE * np.ptp(network.target, axis=1).min() / network.hull.size
+        # A repeat's nearest neighbour is its own mark, so the marks are compared as well.
+        for points, values in (network.source, sums), (network.positions, network.mark_means(sums)):
+            partners, gaps = nearest(points, np.arange(points.shape[1]), 1)
+            rises = lengths(values - values[:, partners[:, 0]]) - 2 * network.rounding
+            if (rises > steepest * gaps[:, 0]).any():
+                return False
+        return True
 
 
 def require_within_limit(network: Network) -> None:

@@ -36,19 +36,13 @@ _MOST_LENGTHS = 4
 _THIN_PLATE_LENGTH = 4  # It is a covariance only this far, which is twice the marks' extent.
 _THIN_PLATE_CHANCE = 0.3  # It has no length to get wrong, and suits most smooth networks.
 
-# The variance of z², and the factor from each power to the next. Distortion of an old network
-# fades slowly with the power; a change of projection is far larger, and fades fast.
-_CONFORMAL = (
-    (0, 0),
-    (1, 0.5),
-    (10, 0.5),
-    (100, 0.5),
-    (1e3, 0.01),
-    (1e5, 1e-4),
-    (1e7, 1e-6),
-    (1e7, 1e-4),
-    (1e10, 1e-4),
-)
+# The chance of each variance of z², with the factor from each power to the next. Distortion of an
+# old network fades slowly with the power; a change of projection is far larger, and fades fast.
+_CONFORMAL = {
+    (0, 0): 3,
+    **dict.fromkeys([(1, 0.5), (10, 0.5), (100, 0.5)], 1),
+    **dict.fromkeys([(1e3, 0.01), (1e5, 1e-4), (1e7, 1e-6), (1e7, 1e-4), (1e10, 1e-4)], 1),
+}
 _STRETCHES = {0: 0.7, 30: 0.2, 1e4: 0.1}  # The variance of conj(z), and its chance.
 _TILTS = {0: 0.05, 1: 0.3, 10: 1, 100: 1, 1e4: 1}  # The same for a surface's slope.
 _BENDS = (0, 0.1)  # A surface's variance at each degree over that at the one below.
@@ -86,9 +80,9 @@ def trend_priors(values: int, free: int, most_terms: int) -> list[TrendPrior]:
     if values == 2:
         is_power, is_stretch = CONJUGATES == 0, (DEGREES == 1) & (CONJUGATES == 1)
         usual = [
-            (is_power * size * fading ** (DEGREES - 2.0).clip(0) + is_stretch * stretch, chance)
-            for size, fading in _CONFORMAL
-            for stretch, chance in _STRETCHES.items()
+            (is_power * size * fading ** (DEGREES - 2.0).clip(0) + is_stretch * stretch, a * b)
+            for (size, fading), a in _CONFORMAL.items()
+            for stretch, b in _STRETCHES.items()
         ]
     else:
         usual = [

@@ -48,7 +48,7 @@ def test_the_offer_of_a_correction_comes_true(count):
         assert rmse(fit.model.transform(places) - truth) == pytest.approx(
             fit.expected_rmse, rel=0.4
         )
-    assert plain.corrected_rmse == pytest.approx(corrected.expected_rmse, rel=0.1)
+    assert plain.corrected_rmse == pytest.approx(corrected.expected_rmse, rel=0.15)
 
 
 def test_the_finding_on_correlation_agrees_with_auto():

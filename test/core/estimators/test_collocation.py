@@ -78,12 +78,12 @@ def test_the_parameters_of_a_corrected_helmert_model_are_those_of_its_formula():
     assert corrected.validation_rmse < plain.validation_rmse / 2
 
 
-@pytest.mark.parametrize("kind", ["auto", "smooth", "exact"])
-def test_auto_smooths_a_fold_away_and_a_forced_correction_gets_the_finding(kind):
-    source = scattered(200)
+@pytest.mark.parametrize(("kind", "repeats"), [("auto", 1), ("smooth", 2), ("exact", 1)])
+def test_auto_smooths_a_fold_away_and_a_forced_correction_gets_the_finding(kind, repeats):
+    source = scattered(200).repeat(repeats, 0)
     x, y = (source - ORIGIN - 500).T
     pleat = -1.3 * x * np.exp(-(x * x + y * y) / 120**2)
-    target = source + np.c_[pleat, np.zeros(200)]
+    target = source + np.c_[pleat, 0 * pleat]
     fit = fit_transformation(source, target, correction=kind, blunders="flag")
     assert fit.model.correction_kind != "none"
     assert ("folds" in findings(fit)) == (kind != "auto")
