@@ -12,6 +12,7 @@ from ..table import Table
 from ..vocabulary import meaning
 
 _MEASURED = re.compile(r"[-+−]?[0-9]+[.,][0-9]+ ?[a-zA-Z']*")  # Perhaps with a unit.
+_WORD = re.compile(r'[^\s"]+')
 _UNIT = re.compile(r"[(\[_]\s*([^()\[\]_]+?)\s*[)\]]?$")
 
 
@@ -42,19 +43,19 @@ def with_height(table: Table, layout: Layout) -> Layout:
 
 def height_unit(table: Table, layout: Layout) -> str:
     """The unit that the header gives the heights, as in 'Elevation (ft)'."""
-    found = _UNIT.search(_title(table, layout))
+    title = (table.header or [])[layout.places.get("src_z", table.width) :][:1]
+    found = _UNIT.search("".join(title))
     return found[1] if found and metres_in(found[1]) else ""
 
 
 def unit_span(table: Table, layout: Layout) -> tuple[int, int]:
     """Where in the file's text that unit stands."""
-    sheet, title = table.sheet, _title(table, layout)
-    before, unit, after = (part.encode() for part in title.rpartition(height_unit(table, layout)))
-    # The title's words may stand further apart in the file.
-    words = b"[ \t]*".join(map(re.escape, before.split()))
-    pattern = re.compile(b"%b[ \t]*(%b)%b" % (words, re.escape(unit), re.escape(after[:1].strip())))
-    return next(pattern.finditer(sheet.text, sheet.starts[sheet.firsts[table.header_row]])).span(1)
-
-
-def _title(table: Table, layout: Layout) -> str:
-    return "".join((table.header or [])[layout.places.get("src_z", table.width) :][:1])
+    sheet, unit = table.sheet, height_unit(table, layout)
+    names = " ".join((table.header or [])[: layout.places["src_z"] + 1])
+    # The file may part the header's words by other blanks, separators and quotation marks.
+    before, own = (_WORD.findall(text) for text in names.rpartition(unit)[:2])
+    end, starts = int(sheet.starts[sheet.firsts[table.header_row]]), []
+    for word in map(str.encode, before + own):
+        starts.append(sheet.text.index(word, end))
+        end = starts[-1] + len(word)
+    return starts[len(before)], end

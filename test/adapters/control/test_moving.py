@@ -91,8 +91,9 @@ def moved_text(text, model, folder, **settings):
         ("E,N,h\n@,550.00\n@,0.00\n@,-9999\n", "E,N,h\n@,503.00\n@,0.00\n@,-9999\n"),
         ("E,N,h\n@,50.00\n@,0.00\n", "E,N,h\n@,3.00\n@,-47.00\n"),
         ("E,N,Height (ft)\n@,1000.00\n", "E,N,Height (m)\n@,257.80\n"),
+        ('Depth (ft),E,N,"h\n(ft)"\n1,@,1000.00\n', 'Depth (ft),E,N,"h\n(m)"\n1,@,257.80\n'),
     ],
-    ids=["codes", "few", "first", "placeholders", "true zero", "feet"],
+    ids=["codes", "few", "first", "placeholders", "true zero", "feet", "two lines"],
 )
 def test_a_site_shifts_the_heights_of_a_list(site, tmp_path, old, new):
     assert moved_text(old, site, tmp_path)[0] == new
