@@ -34,6 +34,7 @@ _FALSE_ALARM = 1e-3  # The chance of convicting any of a set of points with norm
 _WORTH_TESTING = 1e-2  # The same for a suspect.
 _DIGITS = 2  # An error of so many steps of the last digit may be rounding.
 _NEIGHBOURS = 6  # Or a quarter of the points, if that is fewer.
+_MOST, _COMPARABLE = 4, 1 / 3  # So many neighbours with this share of an error show distortion.
 _LITTLE_FREEDOM = 20  # With less, one blunder raises the median itself.
 _MANY = 100  # From so many marks on, any gross error is beyond chance.
 _IN_STEP = 0.65  # Noise gives half of all neighbours along a curve errors of the same sign.
@@ -51,10 +52,15 @@ def suspects(reference: Reference) -> Indices:
 
 
 def _odd_one_out(reference: Reference) -> Indices:
-    """The point, if any, without which Sr falls by more than chance."""
+    """The point, if any, without which Sr falls by more than chance.
+
+    The best formula may have won only by bending to a blunder, so the simpler ones are tried too.
+    Among few points, so are the richer ones.
+    """
     sound, trials = reference.sound, []
-    for formula in reference.formulas.values() if sound.size < FEW else [reference.best]:
-        if formula.freedom >= (2 if formula.candidate.degree <= 1 else 3):
+    most_terms = math.inf if sound.size < FEW else reference.best.candidate.terms
+    for candidate, formula in reference.formulas.items():
+        if candidate.terms <= most_terms and formula.freedom >= (2 if candidate.degree <= 1 else 3):
             falls = _falls(formula)
             freedom, fall = formula.freedom - 1, falls.max()
             variance = _at_least_rounding((formula.sr - fall) / freedom, sound)
@@ -110,7 +116,7 @@ def is_no_distortion(reference: Reference, rows: Indices) -> Mask:
 
 
 def _stands_alone(reference: Reference, rows: Indices) -> Mask:
-    """Whether each point's error is shared by no neighbour."""
+    """Whether each point's error is shared by no neighbour, and stands out from most of them."""
     network, errors, sizes = reference.network, reference.standardised, reference.sizes
     count = min(_NEIGHBOURS, network.size // 4)
     around, size = nearest(network.source, rows, count)[0], sizes[rows]
@@ -125,7 +131,8 @@ def _stands_alone(reference: Reference, rows: Indices) -> Mask:
     sharing = (is_other & (apart < 0.5 * size[:, None])).sum(axis=1)
     # In all but the smallest sets, two neighbours can be wrong alike by chance.
     may_be_chance = (size > PLAIN * reference.typical) & (network.size >= FEW)
-    return sharing < np.where(may_be_chance, 2, 1)
+    is_rough_area = (is_other & (sizes[around] > _COMPARABLE * size[:, None])).sum(axis=1) >= _MOST
+    return (sharing < np.where(may_be_chance, 2, 1)) & ~is_rough_area
 
 
 def _is_smooth_end(reference: Reference, rows: Indices) -> Mask:

@@ -140,5 +140,5 @@ def _can_test(candidate: Candidate, network: Network) -> bool:
     spare = network.mark_count - candidate.terms
     if candidate in (SHIFT, HELMERT):
         return candidate == SHIFT or spare > 0
-    is_linear = candidate.degree == 1 and candidate != PROJECTIVE
-    return candidate != RIGID and spare >= (1 if is_linear else SPARE_MARKS) and not network.thin
+    needed = 1 if candidate.is_linear else SPARE_MARKS
+    return candidate != RIGID and spare >= needed and not network.thin

@@ -10,7 +10,7 @@ from ..arrays import Indices, squares, upper_median
 from ..control.network import Network
 
 _TRIALS = 40  # Enough to draw three sound points where two in five are blunders.
-_FAR = 25.0  # Times the median error. Distortion that a plane cannot follow stays below it.
+_FAR = 10.0  # Times the median error: about the least of a blunder. Sound points come back later.
 _ASTRAY, _AMONG = 30.0, 3.0  # Times the radius that holds four fifths of the control.
 
 

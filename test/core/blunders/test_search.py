@@ -87,6 +87,14 @@ def test_distortion_that_neighbours_share_is_no_blunder():
     assert fit.excluded == [] and str(near[0] + 1) in findings(fit)["large_errors"]
 
 
+def test_a_large_error_among_large_errors_of_other_directions_is_no_blunder():
+    source, target = control(300)
+    near = np.argsort(np.hypot(*(source - ORIGIN - 500).T))[:7]
+    errors = np.r_[0.2, [0.09] * 6] * np.exp(1j * np.arange(7))
+    target[near] += np.c_[errors.real, errors.imag]
+    assert fit_transformation(source, target).excluded == []
+
+
 def test_at_most_a_fifth_is_excluded():
     source, target = control(40, 1)
     target[10:22] += noise((12, 2), 50)
@@ -102,6 +110,20 @@ def test_few_points_find_a_plain_blunder_and_lose_no_good_point(count):
         assert fit_transformation(source, target).excluded == []
         target[2, 0] += 10
         assert fit_transformation(source, target).excluded == ["3"]
+
+
+@pytest.mark.parametrize(("count", "wrong"), [(12, 1), (15, 1), (15, 3)])
+def test_a_richer_formula_does_not_hide_blunders_of_30_sigma(count, wrong):
+    rng, found = np.random.default_rng(count), 0
+    for seed in range(15):
+        source = rng.uniform(0, 1000, (count, 2))
+        target = source + 50 + noise(source.shape, seed=seed)
+        errors = 0.3 * np.exp(2j * np.pi * rng.random(wrong))
+        target[:wrong] += np.c_[errors.real, errors.imag]
+        excluded = fit_transformation(source, target).excluded
+        assert all(int(name) <= wrong for name in excluded)
+        found += len(excluded)
+    assert found >= (15 if wrong == 1 else 0.85 * 45)
 
 
 def test_four_points_lose_none_and_say_why():
