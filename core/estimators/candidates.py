@@ -21,6 +21,11 @@ class Candidate:
     extends: Candidate | None = None
     full_degree: int = 0
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a line, a plane, an affine model, or a special case of one."""
+        return self.degree <= 1 and self.family != "projective"
+
     def __hash__(self) -> int:
         return hash(self.name)
 

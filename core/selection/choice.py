@@ -12,7 +12,6 @@ from ..errors import ShiftFitError
 from ..estimators.candidates import HELMERT, SHIFT, Candidate
 from ..estimators.estimate import Formula
 from ..estimators.polynomials import full
-from ..estimators.projective import PROJECTIVE
 from ..estimators.table import all_candidates, estimate_formulas
 from ..geometry.hull import Hull
 from ..models.folds import has_folds
@@ -105,19 +104,14 @@ class Selection:
 
 
 def select(network: Network, options: Options, progress: Progress = unwatched) -> Selection:
-    """Fit, veto, score and choose."""
+    """Fit, veto, score and choose. Linear models are always fitted, as fallback and baseline."""
     candidates = [
         candidate
         for candidate in all_candidates(network, max(options.max_degree, 1))
-        if _is_baseline(candidate) or _is_wanted(candidate, options)
+        if candidate.is_linear or _is_wanted(candidate, options)
     ]
     formulas = estimate_formulas(network, candidates, stage(progress, 0, 0.4))
     return _choose(formulas, options, stage(progress, 0.4, 1))
-
-
-def _is_baseline(candidate: Candidate) -> bool:
-    """Linear models are always fitted: as the fallback, and to compare with."""
-    return candidate.degree <= 1 and candidate != PROJECTIVE
 
 
 def _is_wanted(candidate: Candidate, options: Options) -> bool:

@@ -81,10 +81,12 @@ def _weak_geometry(formula: Formula, options: Options) -> str | None:
 def _too_few(row: Validated, simplest: Candidate, options: Options) -> str | None:
     if row.trained is not row.formula and row.trained.condition > options.max_condition:
         return f"the condition number of the training points exceeds {options.max_condition:g}"
-    # A model that the user asks for is fitted, and the findings say how thin the control is.
+    # The textbook criteria judge the full polynomials by their own rules alone. The simplest model
+    # that the user asks for is fitted, and the findings say how thin the control is.
     candidate = row.formula.candidate
-    is_exempt = candidate in (simplest, AFFINE)
-    if options.criterion == "auto" and not is_exempt and row.formula.spare_marks < SPARE_MARKS:
+    is_textbook = options.criterion != "auto" and candidate.family == "polynomial"
+    is_exempt = is_textbook or candidate.is_linear or candidate == simplest
+    if not is_exempt and row.formula.spare_marks < SPARE_MARKS:
         return f"needs {candidate.terms + SPARE_MARKS:g} points, to have {SPARE_MARKS} to spare"
     return None
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shiftfit.core import Frame, Frames, fit_transformation
+from shiftfit.core import Frame, Frames, fit_curve, fit_surface, fit_transformation
 from shiftfit.core.models.folds import has_folds
 from support.truth import ORIGIN, control, findings, load, noise, rmse
 
@@ -49,6 +49,21 @@ def test_auto_needs_two_spare_marks_unless_the_degree_is_forced():
     statuses = {score.model: score.status for score in fit_transformation(*pairs).scores}
     assert "needs 8 points" in statuses["polynomial 2"] and statuses["conformal 4"] == "ok"
     assert fit_transformation(*pairs, min_degree=2, max_degree=2).model.name == "polynomial 2"
+
+
+def test_a_linear_model_needs_only_one_spare_mark():
+    points = np.array([[0, 0], [900, 50], [800, 700], [30, 850]])
+    heights = points @ [1e-3, 2e-4] + noise(4, 0.003)
+    assert fit_surface(points, heights).model.name == "polynomial 1"
+    assert fit_curve(points[:3, 0], heights[:3] + points[:3, 0]).model.name == "polynomial 1"
+    mirrored = fit_transformation(points[:3], points[:3, ::-1] + noise((3, 2)))
+    assert mirrored.model.name == "conformal 1" and mirrored.expected_rmse < 0.1
+
+
+def test_a_conformal_model_needs_two_spare_marks_under_every_criterion():
+    scores = fit_transformation(*control(7), criterion="bic").scores
+    statuses = {score.model: score.status for score in scores}
+    assert "needs 8 points" in statuses["conformal 5"] and statuses["polynomial 2"] == "ok"
 
 
 @pytest.mark.parametrize("criterion", ["auto", "loo", "bic"])
