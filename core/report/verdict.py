@@ -78,7 +78,9 @@ def check_verdict(check: Check) -> dict[str, str]:
     if not judged:
         lines["Tolerance"] = "Not judged. PASSED is false because no TOLERANCE was given."
     else:
-        lines["Tolerance"] = f"{'PASSED' if check.passed else 'FAILED'}: {'; '.join(judged)}."
+        outcome = "PASSED" if check.passed else "FAILED"
+        unjudged = _unjudged({suffix: part.tolerance for suffix, part in parts.items()})
+        lines["Tolerance"] = f"{outcome}: {'; '.join(judged)}.{unjudged}"
     return lines
 
 
@@ -115,7 +117,7 @@ def _offer(fit: Fit) -> str | None:
 
 def _largest(fit: Fit) -> str | None:
     worst, unit = fit.worst_residual, fit.model.frames.error_unit
-    if worst is None or fit.fit_rmse is None:
+    if worst is None:
         return None
     text = f"{figure(worst.size, unit)}, at point {worst.id}"
     if fit.model.correction_kind == "exact":
@@ -154,8 +156,17 @@ def _validity(model: Model) -> str:
 def _judgement(fit: Fit) -> str:
     if fit.passed:
         met = [text for suffix, part in parts_of(fit).items() for text in _limits_met(part, suffix)]
-        return f"PASSED: {'; '.join(met)}."
+        tolerances = {suffix: part.options.tolerance for suffix, part in parts_of(fit).items()}
+        return f"PASSED: {'; '.join(met)}.{_unjudged(tolerances)}"
     return f"{'FAILED:' if fit.has_limits else 'Not judged.'} {' '.join(fit.failures)}"
+
+
+def _unjudged(tolerances: dict[str, float | None]) -> str:
+    """A site that passes on one part alone must not seem to have passed on both."""
+    without = [suffix for suffix, tolerance in tolerances.items() if tolerance is None]
+    if len(tolerances) == 1 or len(without) != 1:
+        return ""
+    return f" The RMSE{without[0]} was not judged, as it has no tolerance."
 
 
 def _limits_met(fit: Fit, suffix: str) -> list[str]:
@@ -168,7 +179,8 @@ def _limits_met(fit: Fit, suffix: str) -> list[str]:
             f"the tolerance of {tolerance:g} {unit}"
         )
     if fit.options.max_residual is not None:
-        met.append(f"no residual{suffix} exceeds {fit.options.max_residual:g} {unit}")
+        aside = ", the excluded blunders aside" if fit.excluded else ""
+        met.append(f"no residual{suffix} exceeds {fit.options.max_residual:g} {unit}{aside}")
     return met
 
 

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shiftfit.core import check_model, fit_curve, fit_surface, fit_transformation
+from shiftfit.core import check_model, fit_curve, fit_site, fit_surface, fit_transformation
 from shiftfit.core.options import CRITERIA
 from shiftfit.core.report.html import check_report, fit_report
 from shiftfit.core.report.maps import residual_charts
 from shiftfit.core.report.point_table import control_table
 from shiftfit.core.report.score_charts import score_charts
-from shiftfit.core.report.verdict import verdict
+from shiftfit.core.report.verdict import check_verdict, verdict
 from shiftfit.core.wording import Finding, figure
 from support.commands import call
 from support.truth import bend, control, exact_model, height, inside, noise, rippled, scattered
@@ -177,6 +177,21 @@ def test_the_verdict_gives_the_bound_and_what_a_correction_would_gain():
 def test_without_a_tolerance_the_verdict_says_why_nothing_passed():
     judgement = verdict(FITS["polynomial"]())["Tolerance"]
     assert judgement.startswith("Not judged") and "tolerance" in judgement.lower()
+
+
+def test_a_pass_says_what_it_did_not_judge():
+    source = np.c_[scattered(12), np.zeros(12)]
+    target = source + 50 + noise(source.shape)
+    target[5, 0] += 3
+    fit = fit_site(source, target, tolerance=0.1, max_residual=0.1)
+    judgement = verdict(fit)["Tolerance"]
+    assert judgement.startswith("PASSED") and "the excluded blunders aside" in judgement
+    assert "The RMSE (height) was not judged" in judgement
+    places = np.c_[inside(5), np.zeros(5)]
+    check = check_model(fit.model, places, places + 50, tolerance=0.1)
+    assert "The RMSE (height) was not judged" in check_verdict(check)["Tolerance"]
+    both = fit_site(source, target, tolerance=0.1, vertical_tolerance=0.1)
+    assert "not judged" not in verdict(both)["Tolerance"]
 
 
 def test_each_family_has_its_own_line_in_the_chart():
