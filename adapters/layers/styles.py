@@ -59,6 +59,7 @@ def ramp(layer: QgsRasterLayer, low: float, high: float, unit: str) -> None:
     renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
     renderer.setClassificationMin(levels[0])
     renderer.setClassificationMax(levels[-1])
+    renderer.setOpacity(0.6)  # The marks and arrows beneath must show.
     layer.setRenderer(renderer)
 
 

@@ -51,7 +51,8 @@ class FitAlgorithm(Algorithm):
         yield shared.residuals()
         if self.KIND != "curve":
             yield p.sink("HULL", "Hull", "The area in which the model holds.", p.POLYGONS)
-        yield p.sink("SCORES", "Scores", "A row for each candidate model.", p.TABLE)
+        scores = "A row for each candidate model; of the mixed ones, only the best."
+        yield p.sink("SCORES", "Scores", scores, p.TABLE)
         yield shared.report()
         yield p.file_to_write("MODEL", "Model", "The model, to apply or export.", p.MODEL_FILES)
         yield QgsProcessingOutputNumber("BEST_DEGREE", "Degree (shift 0; rigid and Helmert 1)")
