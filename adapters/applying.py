@@ -54,6 +54,11 @@ def prepare(transformer: Transformer, data: DataFacts, feedback: Feedback) -> Ap
         feedback.info(
             f"The model has no {side} CRS, so the input's ({data.frame.label}) cannot be checked."
         )
+    if frames.source.geographic and transformer.buffer > transformer.model.hull.size:
+        buffer = length(transformer.buffer, frames.source_unit)
+        feedback.warn(
+            f"BUFFER is in the unit of the model's source. {buffer} is wider than the hull."
+        )
     if not transformer.moves_positions:
         return _of_surface(transformer, data, metadata, feedback)
     require_same_crs(data.frame, taken, _subject(data), side)

@@ -38,6 +38,12 @@ FLATGEOBUF_KEEPS_NULL = _GDAL >= 3_080_000
 WRITES_ARROW = _GDAL >= 3_080_000
 """Whether GDAL can write a batch of Arrow columns."""
 
+WRITES_UNKNOWN_CRS = _GDAL >= 3_090_000
+"""Whether GDAL leaves a GeoPackage layer without a CRS. Before, it declared degrees."""
+
+KNOWS_FIELD_COMMENTS = _GDAL >= 3_070_000
+"""Whether GDAL reads and writes a field's comment."""
+
 ARROW_KEEPS_TIME_ZONES = _GDAL >= 3_110_000
 """Whether a time keeps its zone in an Arrow batch."""
 

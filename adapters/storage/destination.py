@@ -58,7 +58,7 @@ class Destination:
 
     def new_layer(self, fields: QgsFields, geometry_type: Any, frame: Frame) -> QgsVectorLayer:
         """The empty memory layer to fill, for a destination that is no file."""
-        self.layer = QgsMemoryProviderUtils.createMemoryLayer(
-            self.name, fields, geometry_type, crs_of(frame)
-        )
+        crs = crs_of(frame)
+        self.layer = QgsMemoryProviderUtils.createMemoryLayer(self.name, fields, geometry_type, crs)
+        self.layer.setCrs(crs)  # QGIS 3.22 takes EPSG:4326 in place of no CRS.
         return self.layer

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, lengths
+from ..errors import ShiftFitError
 from ..geometry.hull import Area, area_around
 from ..geometry.local_plane import LocalPlane
 from ..geometry.mapping import Chain, Mapping, Sum
@@ -61,6 +62,16 @@ class Angles:
             metres = np.eye(2) * frame.ellipsoid[0] * frame.radians
             plane = Polynomial.linear(middle, metres, np.zeros((2, 1)))
         return cls(frame, meridian, written_round, plane)
+
+    def require_on_globe(self, points: Floats) -> None:
+        """Refuse points that are no longitudes and latitudes."""
+        is_off = (np.abs(points) > [[2 * self.frame.turn], [self.frame.turn / 4]]).any(axis=0)
+        if is_off.any():
+            x, y = points[:, is_off.argmax()]
+            raise ShiftFitError(
+                f"The model takes longitude and latitude, and the point ({x:.10g}, {y:.10g}) is "
+                "none. Check the data's CRS, and that INVERSE is right."
+            )
 
     def unwrapped(self, points: Floats) -> Floats:
         """The points with longitudes that run without a jump over the control."""

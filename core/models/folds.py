@@ -62,7 +62,7 @@ def _covered_twice(mapping: Mapping, hull: Hull) -> list[Hull]:
     loops = []
     for face in polygonize(unary_union(line)):
         spokes = to_complex(edge) - complex(*face.representative_point().coords[0])
-        if abs(np.angle(np.roll(spokes, -1) / spokes).sum()) > 3 * np.pi:
+        if abs(np.angle(np.roll(spokes, -1) * spokes.conj()).sum()) > 3 * np.pi:
             ring = np.asarray(face.exterior.coords).T
             loops.append(Hull.around(ring, 1e-3 * np.ptp(ring, axis=1).max()))
     return loops

@@ -153,6 +153,9 @@ class Model:
         result = np.empty((self.mapping.shape[1], points.shape[1]))
         distance = np.empty(points.shape[1])
         step = self._backward if inverse else self._forward
+        taken = self.reduction.target if inverse else self.reduction.source
+        if taken and outside in ("fallback", "extrapolate"):
+            taken.require_on_globe(points)
         with np.errstate(over="ignore", invalid="ignore"):
             for block in blocks(points.shape[1], _BLOCK):
                 part = np.ascontiguousarray(points[:, block])

@@ -172,3 +172,8 @@ def test_the_file_behind_a_join_or_a_virtual_layer_is_not_overwritten(way, table
         run("fit", INPUT=layer, HULL=package)
     QgsProject.instance().removeAllMapLayers()
     assert layers_in(package) == {"marks": 50}
+
+
+def test_a_temporary_layer_without_a_crs_gets_none(table):
+    results = run("fit", INPUT=table, RESIDUALS=MEMORY, HULL="TEMPORARY_OUTPUT")
+    assert not results["RESIDUALS"].crs().isValid() and not results["HULL"].crs().isValid()

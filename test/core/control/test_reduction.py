@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftfit.core import Frame, Frames, fit_surface, fit_transformation, load_model
+from shiftfit.core import Frame, Frames, ShiftFitError, fit_surface, fit_transformation, load_model
 from tools.session import ROOT
 
 DEGREES, METRES = Frame(geographic=True, unit="degrees"), Frame(unit="m", unit_size=1.0)
@@ -55,6 +55,12 @@ def test_the_plane_is_on_the_frames_own_ellipsoid():
     ).model
     places, truth = site(INSIDE, -100, 30, 5000, "clrk66")
     assert np.abs(model.transform(places) - truth).max() < 1e-3
+
+
+def test_lengths_are_not_taken_for_angles_outside_the_hull():
+    model = fit_transformation(*site(MARKS, 11, 48, 2000), frames=Frames(DEGREES, METRES)).model
+    with pytest.raises(ShiftFitError, match=r"\(1000, 5000\) is none.*INVERSE"):
+        model.transform([(1000, 5000)], outside="fallback")
 
 
 def test_the_two_kilometre_site_is_helmert():
