@@ -18,7 +18,7 @@ _PLACES = 160
 _QUARTILE = 0.674  # The bound is the upper quartile of what the RMSE may be.
 _UNEVENNESS = 0.1  # Real errors have heavy tails, so no RMSE is known better than to this share.
 _WORTHWHILE = 0.95  # A correction must leave less than this share of the formula's error.
-_UNLIKELY, _WORTHWHILE_ON_NOISE = 0.5, 0.75  # The same, where the odds are against distortion.
+_UNLIKELY, _WORTHWHILE_ON_NOISE = 1 / 3, 0.75  # The same, where the odds are against distortion.
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,13 +38,13 @@ _THIN_PLATE_CHANCE = 0.3  # It has no length to get wrong, and suits most smooth
 
 # The chance of each variance of z², with the factor from each power to the next. Distortion of an
 # old network fades slowly with the power; a change of projection is far larger, and fades fast.
-_CONFORMAL = {
+_CONFORMAL: dict[tuple[float, float], float] = {
     (0, 0): 3,
     **dict.fromkeys([(1, 0.5), (10, 0.5), (100, 0.5)], 1),
     **dict.fromkeys([(1e3, 0.01), (1e5, 1e-4), (1e7, 1e-6), (1e7, 1e-4), (1e10, 1e-4)], 1),
 }
 _STRETCHES = {0: 0.7, 30: 0.2, 1e4: 0.1}  # The variance of conj(z), and its chance.
-_TILTS = {0: 0.05, 1: 0.3, 10: 1, 100: 1, 1e4: 1}  # The same for a surface's slope.
+_TILTS = {0: 0.05, 1: 0.15, 10: 1, 100: 1, 1e4: 1}  # The same for a surface's slope.
 _BENDS = (0, 0.1)  # A surface's variance at each degree over that at the one below.
 
 # The control may also follow a full polynomial that stands well clear of its noise.
