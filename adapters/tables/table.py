@@ -109,7 +109,7 @@ def _ends(geometries: Geometries, start: int) -> Floats:
             f"Feature {start + several[0] + 1} has {geometries.part_counts[several[0]]} parts, so "
             "its position is ambiguous. Split it with 'Multipart to singleparts'."
         )
-    runs, vertices = geometries.runs, np.vstack([geometries.xy(), geometries.z()])
+    runs, vertices = geometries.runs, geometries.xyz()
     order = np.argsort(geometries.places, kind="stable")
     counts = np.bincount(runs.owner, runs.count, len(geometries)).astype(np.intp)
     last, found = np.cumsum(counts)[counts > 0] - 1, np.full((2, 3, len(geometries)), np.nan)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Callable
 
 import numpy as np
 
@@ -31,12 +32,17 @@ def move(geometries: Geometries, transformer: Transformer) -> tuple[Geometries, 
         )
     if transformer.densify:
         geometries = _densified(geometries, transformer, transformer.densify)
-    values, distance = apply_to_known(_vertices(geometries, transformer), transformer)
-    reach = np.zeros(len(geometries))
-    if distance.any():
-        out, runs = np.flatnonzero(distance), geometries.runs
-        np.maximum.at(reach, runs.each(runs.owner)[out], distance[out])
-    return geometries.with_values(values), reach
+    reach, vertices = np.zeros(len(geometries)), _vertices(geometries, transformer)
+
+    def moved(block: slice) -> Floats:
+        values, distance = apply_to_known(vertices(block), transformer)
+        if distance.any():
+            out = np.flatnonzero(distance)
+            owners = np.searchsorted(geometries.offsets, geometries.places[block][out], "right") - 1
+            np.maximum.at(reach, owners, distance[out])
+        return values
+
+    return geometries.with_values_from(moved), reach
 
 
 def positions(geometries: Geometries) -> Floats:
@@ -45,8 +51,7 @@ def positions(geometries: Geometries) -> Floats:
     is_single = np.bincount(runs.owner, runs.count, len(geometries)) == 1
     chosen = runs.is_point & is_single[runs.owner]
     if chosen.any():
-        vertices = np.vstack([geometries.xy(), geometries.z()])
-        found[:, runs.owner[chosen]] = vertices[:, runs.each(chosen)]
+        found[:, runs.owner[chosen]] = geometries.xyz()[:, runs.each(chosen)]
     return found
 
 
@@ -62,11 +67,10 @@ def coordinate_fields(columns: Mapping[str, Floats], xy: Floats) -> list[str]:
     ]
 
 
-def _vertices(geometries: Geometries, transformer: Transformer) -> Floats:
-    """Every vertex, with its height if that is to be shifted."""
-    if transformer.shifts_heights and geometries.runs.has_z.any():
-        return np.vstack([geometries.xy(), geometries.z()])
-    return geometries.xy()
+def _vertices(geometries: Geometries, transformer: Transformer) -> Callable[[slice], Floats]:
+    """The reader of vertices, with their heights if those are to be shifted."""
+    needs_heights = transformer.shifts_heights and geometries.runs.has_z.any()
+    return geometries.xyz if needs_heights else geometries.xy
 
 
 def apply_to_known(points: Floats, transformer: Transformer) -> tuple[Floats, Floats]:
@@ -107,7 +111,7 @@ def _strays(geometries: Geometries, transformer: Transformer) -> tuple[Indices, 
 
     The figure is the same from either end, so neighbours split their shared edge alike.
     """
-    runs, points = geometries.runs, _vertices(geometries, transformer)
+    runs, points = geometries.runs, _vertices(geometries, transformer)(slice(None))
     starts_edge = runs.each(runs.straight)
     starts_edge[np.cumsum(runs.count)[runs.count > 0] - 1] = False
     first = np.flatnonzero(starts_edge)

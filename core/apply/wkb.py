@@ -10,12 +10,12 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices, Mask, expand
+from ..arrays import Floats, Indices, Mask, blocks, expand, to_complex
 from ..errors import ShiftFitError
 
 Bytes = NDArray[np.uint8]
@@ -26,6 +26,8 @@ MULTI_KINDS = {1: 4, 2: 5, 3: 6, 8: 11, 9: 11, 10: 12}
 _POINT, _LINE, _POLYGON, _MULTIPOINT, _COLLECTION, _ARC, _TRIANGLE = 1, 2, 3, 4, 7, 8, 17
 _OLD_Z, _OLD_M = 0x80000000, 0x40000000
 _HEADER, _COUNT = 5, 4
+_BLOCK = 16384  # Vertices whose arrays stay in the processor's cache.
+_ALL = slice(None)
 
 
 def _at_every_byte(data: Bytes, kind: str) -> NDArray[Any]:
@@ -128,31 +130,49 @@ class Geometries:
     def places(self) -> Indices:
         """The byte at which each vertex starts."""
         runs = self.runs
-        return expand(runs.start, runs.count, runs.stride)
+        start, count, stride = (v[runs.count > 0] for v in (runs.start, runs.count, runs.stride))
+        steps, last = np.repeat(stride, count), start + (count - 1) * stride
+        steps[np.cumsum(count) - count] = start - np.r_[0, last][:-1]  # The jumps between runs.
+        return np.cumsum(steps, out=steps)
 
     @cached_property
     def _swapped(self) -> Mask:
         runs = self.runs
         return runs.each(runs.swapped) if runs.swapped.any() else np.zeros(len(self.places), bool)
 
-    def xy(self) -> Floats:
-        """Every vertex, (2, n). An empty point is NaN."""
-        return _read(self.data, "<c16", self.places, self._swapped).view("<f8").reshape(-1, 2).T
+    @cached_property
+    def _has_z(self) -> Mask:
+        return self.runs.each(self.runs.has_z)
 
-    def z(self) -> Floats:
-        """Every vertex's height; NaN where it has none."""
-        heights, has_z = np.full(len(self.places), np.nan), self.runs.each(self.runs.has_z)
-        heights[has_z] = _read(self.data, "<f8", self.places[has_z] + 16, self._swapped[has_z])
+    def xy(self, block: slice = _ALL) -> Floats:
+        """Every vertex, or a block of them, (2, n). An empty point is NaN."""
+        pairs = _read(self.data, "<c16", self.places[block], self._swapped[block])
+        return pairs.view("<f8").reshape(-1, 2).T
+
+    def z(self, block: slice = _ALL) -> Floats:
+        """Their heights; NaN where a vertex has none."""
+        places, has_z = self.places[block], self._has_z[block]
+        heights = np.full(len(places), np.nan)
+        heights[has_z] = _read(self.data, "<f8", places[has_z] + 16, self._swapped[block][has_z])
         return heights
+
+    def xyz(self, block: slice = _ALL) -> Floats:
+        """Both, (3, n)."""
+        return np.vstack([self.xy(block), self.z(block)])
 
     def with_values(self, values: Floats) -> Geometries:
         """A copy with new coordinates, (2 or 3, n). A vertex without a height gets none."""
+        return self.with_values_from(lambda block: values[:, block])
+
+    def with_values_from(self, values_of: Callable[[slice], Floats]) -> Geometries:
+        """The same, from a function that is asked for a block of vertices at a time."""
         data = self.data.copy()
-        pairs = np.stack(list(values[:2]), axis=1).astype("<f8", copy=False).view("<c16")
-        _write(data, self.places, pairs[:, 0], self._swapped)
-        if len(values) == 3:
-            has_z = self.runs.each(self.runs.has_z)
-            _write(data, self.places[has_z] + 16, values[2, has_z], self._swapped[has_z])
+        for block in blocks(len(self.places), _BLOCK):
+            values, places, swapped = values_of(block), self.places[block], self._swapped[block]
+            _write(data, places, to_complex(values[:2]), swapped)
+            if len(values) == 3:
+                has_z = self._has_z[block]
+                _write(data, places[has_z] + 16, values[2, has_z], swapped[has_z])
         copy = Geometries(data, self.offsets)
         vars(copy).update(runs=self.runs, places=self.places)  # It need not be parsed again.
         return copy
