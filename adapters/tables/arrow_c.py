@@ -19,7 +19,7 @@ from osgeo import ogr
 from ...core.apply.wkb import Geometries
 from ...core.arrays import Floats, Mask
 from ..compat import ARROW_KEEPS_TIME_ZONES, WRITES_ARROW
-from ..gdal_calls import require_ok, require_result
+from ..gdal_calls import configured, require_ok, require_result
 from .batch import Column, Values
 from .fields import Field
 
@@ -60,6 +60,8 @@ _BY_TYPE = {
     ogr.OFTDateTime: TEXT if ARROW_KEEPS_TIME_ZONES else None,
 }
 _NULLABLE, _UNKNOWN_COUNT = 2, -1
+# After a feature without geometry, FlatGeobuf's own reader writes over the batch's first ones.
+_GENERIC_READER = {"OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"}
 
 
 def format_of(field: Field) -> str | None:
@@ -198,7 +200,11 @@ def read_columns(
     formats = [child[0].format.decode() for child in names.children[: names.n_children]]
 
     def batches() -> Iterator[list[ArrowColumn]]:
-        while (batch := stream.GetNextRecordBatch()) is not None:
+        while True:
+            with configured(_GENERIC_READER):
+                batch = stream.GetNextRecordBatch()
+            if batch is None:
+                return
             arrays = _Array.from_address(batch._getPtr()).children
             yield [ArrowColumn(form, arrays[i][0], batch) for i, form in enumerate(formats)]
 

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import numpy as np
 from osgeo import ogr
-from qgis.core import QgsFeature, QgsField
+from qgis.core import QgsFeature, QgsFields
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QUrl, QUrlQuery
 
 from ...core.apply.wkb import Geometries
@@ -21,10 +21,12 @@ from . import shapes
 from .batch import BY_FEATURE, Batch, Column, Schema, Values, sized_batches, text_of, types_in
 from .fields import NUMBERS, TIMES, Field
 from .file_reader import FileReader
-from .file_schema import NATIVE
+from .file_schema import NATIVE, SHAPEFILE
 from .gdal_rows import GdalColumn
+from .stored_values import require_decoded, require_every_digit
 
 _PLAIN = {type(None), bool, int, float, str}
+_CLOCK_TIMES = (ogr.OFTTime, ogr.OFTDateTime)
 _OWN_PROPERTIES = "shiftfit"  # How the names of those that stand for metadata items begin.
 
 
@@ -94,7 +96,7 @@ class FeatureReader:
     """A layer as QGIS shows it, with its selection, filter, joins and unsaved edits.
 
     `file` is the layer behind it, if GDAL can open that. It gives the schema, and the values that
-    QGIS would change: JSON, which it parses, and times, whose zones an older QGIS drops.
+    QGIS would change: JSON, which it parses, and times, which an older QGIS rounds.
     """
 
     route = BY_FEATURE
@@ -105,11 +107,11 @@ class FeatureReader:
         properties = source.properties.items()
         items = {k: v for k, v in properties if k.lower().startswith(_OWN_PROPERTIES)}
         stored = file.schema if file else Schema([], metadata=items)
-        known = {field.name: field for field in stored.fields}
-        fields = [_field(shown, known.get(shown.name())) for shown in source.fields]
+        known = _stored_fields(source, stored)
+        fields = [_field(source, i, known) for i in range(source.fields.count())]
         self._reread: list[str] = []
         if file and file.finds_by_id:
-            inexact = (f.name for f in fields if f.is_json or f.type == ogr.OFTDateTime)
+            inexact = (f.name for f in fields if f.is_json or f.type in _CLOCK_TIMES)
             self._reread = [name for name in inexact if name in known]
         # A key that has been edited may repeat, so it goes on as a plain field.
         is_keyed = source.fields.names()[:1] == [stored.key] and all(
@@ -144,6 +146,10 @@ class FeatureReader:
         """Refuse a batch with a value that was changed in reading."""
         if self._file and self.schema.key:
             self._file.require_exact(batch)
+        if self._file and self._file.schema.driver == SHAPEFILE:
+            require_every_digit(self.name, self.schema, batch)
+        if self._file and not self._file.schema.is_decoded:
+            require_decoded(self.name, self.schema, batch)
 
     def _batch(self, features: list[QgsFeature], new_ids: dict[int, int]) -> Batch:
         rows, schema = _Features(features), self.schema
@@ -181,8 +187,33 @@ class FeatureReader:
         return dict(zip(unsaved, count(last + 1)))
 
 
-def _field(shown: QgsField, stored: Field | None) -> Field:
-    return Field.from_qgis(shown) if stored is None else stored.shown_as(shown)
+def _is_stored(fields: QgsFields, index: int) -> bool:
+    """Whether a field is the provider's, and not joined, virtual or unsaved."""
+    return bool(fields.fieldOrigin(index) == QgsFields.FieldOrigin.OriginProvider)
+
+
+def _stored_fields(source: VectorSource, stored: Schema) -> dict[str, Field]:
+    """The file's fields that the layer shows. An unsaved edit can give their names to others."""
+    shown = source.fields
+    return {
+        field.name: field
+        for place, field in enumerate(stored.fields)
+        if (index := shown.indexOf(field.name)) >= 0
+        and _is_stored(shown, index)
+        and (not source.is_modified or shown.fieldOriginIndex(index) == place)
+    }
+
+
+def _field(source: VectorSource, index: int, known: dict[str, Field]) -> Field:
+    shown = source.fields.at(index)
+    if not _is_stored(source.fields, index):  # A join repeats its table's rows, or finds none.
+        return replace(Field.from_qgis(shown), is_nullable=True, is_unique=False)
+    if shown.name() not in known:
+        return Field.from_qgis(shown)
+    field = known[shown.name()].shown_as(shown)
+    if field.type == ogr.OFTReal and any(name == field.name for _, name in source.edited):
+        return replace(field, width=0, precision=0)  # An unsaved value need not fit them.
+    return field
 
 
 def _position_fields(source: VectorSource) -> list[str]:

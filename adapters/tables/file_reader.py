@@ -34,9 +34,9 @@ from .batch import (
     types_in,
     uncancelled,
 )
-from .file_schema import NATIVE, declares_types, is_view, read_schema
+from .file_schema import NATIVE, SHAPEFILE, declares_types, is_view, read_schema
 from .gdal_rows import GdalColumn, strictly
-from .stored_values import StoredValues
+from .stored_values import StoredValues, require_every_digit
 
 _OPTIONS = {
     ".shp": ["ADJUST_GEOM_TYPE=ALL_SHAPES"],  # Else the first shape decides whether any has M.
@@ -117,6 +117,8 @@ class FileReader:
         """Refuse a batch with a value that was changed in reading."""
         if self._stored:
             self._stored.require_typed(batch.ids)
+        if self.schema.driver == SHAPEFILE:
+            require_every_digit(self.name, self.schema, batch)
 
     def _suits_arrow(self) -> bool:
         """Arrow would misnumber a view, empty a generated column and drop GeoJSON's own members."""
@@ -133,7 +135,9 @@ class FileReader:
     def _batch_rows(self) -> int:
         if self.count <= 0:
             return _BLIND_ROWS
-        return min(BATCH_BYTES * self.count // (self.path.stat().st_size + 1) + 1, MOST_ROWS)
+        files = {self.path, self.path.with_suffix(".dbf")}  # A shapefile's fields lie apart.
+        size = sum(file.stat().st_size for file in files if file.exists())
+        return min(BATCH_BYTES * self.count // (size + 1) + 1, MOST_ROWS)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -60,7 +60,7 @@ def read_schema(path: Path, dataset: gdal.Dataset, layer: ogr.Layer, frame: Fram
         metadata=_read_metadata(layer),
         companions=Companions.read(dataset, layer.GetName(), path),
         driver=driver,
-        is_decoded=bool(layer.TestCapability(ogr.OLCStringsAsUTF8)),
+        is_decoded=_is_decoded(layer),
     )
 
 
@@ -83,12 +83,20 @@ def declares_types(dataset: gdal.Dataset, layer: ogr.Layer) -> bool:
     return driver in (SHAPEFILE, "FlatGeobuf")
 
 
+def _is_decoded(layer: ogr.Layer) -> bool:
+    """UTF-8 is only QGIS's guess, for a shapefile that states no code page."""
+    items = layer.GetMetadata("SHAPEFILE") or {}
+    is_stated = any(key.startswith("ENCODING_FROM_") for key in items)
+    is_guessed = items.get("SOURCE_ENCODING") == "UTF-8" and not is_stated
+    return bool(layer.TestCapability(ogr.OLCStringsAsUTF8)) and not is_guessed
+
+
 def _read_field(definition: ogr.FieldDefn, driver: str) -> Field:
     field = Field.from_gdal(definition)
     if field.subtype in (ogr.OFSTFloat32, ogr.OFSTInt16) and driver in _DATABASES:
         # SQLite holds any number in full, whatever size its column declares.
         field = replace(field, subtype=ogr.OFSTNone)
-    if field.type == ogr.OFTReal and driver != SHAPEFILE:
+    if field.type in (ogr.OFTReal, ogr.OFTInteger64) and driver != SHAPEFILE:
         return replace(field, width=0, precision=0)  # Other formats do not round to these.
     return field
 

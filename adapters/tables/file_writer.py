@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from osgeo import gdal, ogr, osr
 
+from ...core.apply.wkb import Geometries
 from ...core.arrays import Mask
 from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
@@ -24,6 +25,9 @@ from .fields import Field, unused_name
 from .file_schema import SHAPEFILE
 from .formats import Format
 from .gdal_rows import strictly, write_features
+
+WRITES_UNKNOWN_CRS = int(gdal.VersionInfo()) >= 3_090_000
+"""Whether GDAL leaves a GeoPackage layer without a CRS. Before, it declared degrees."""
 
 _OUTPUT_ITEM = "SHIFTFIT_OUTPUT"  # Says which output a layer is, so that a rerun replaces it.
 _END_OF_DBF = b"\x1a"
@@ -43,7 +47,7 @@ class FileWriter:
         self._keeps_ids = schema.has_ids and self._format.own_names is not None
         # A database's column of ids stands for the field that shows them.
         self._first = int(self._keeps_ids and schema.key is not None)
-        self._fields = [self._held(field) for field in schema.fields[self._first :]]
+        self._fields = _distinct([self._held(field) for field in schema.fields[self._first :]])
         driver = gdal.GetDriverByName(self._format.driver)
         with gdal_errors_as(self._complaint), configured(_TUNING):
             self._dataset = require_result(
@@ -71,7 +75,7 @@ class FileWriter:
             self._layer = layer = require_result(
                 dataset.CreateLayer(
                     place.layer or place.path.stem,
-                    _reference(schema.frame),
+                    self._reference(),
                     shapes.to_gdal(schema.shape),
                     self._options(),
                 )
@@ -99,7 +103,8 @@ class FileWriter:
     def write(self, batch: Batch, kept: Mask | None = None) -> None:
         """Add the rows of a batch, or those that are `kept`."""
         kept = np.ones(len(batch), bool) if kept is None else kept
-        self._require_geometries(batch, kept)
+        if self._format.driver == "FlatGeobuf":
+            batch = replace(batch, geometries=self._for_flatgeobuf(batch.geometries, kept))
         given = zip(self._schema.fields[self._first :], self._fields, batch.columns[self._first :])
         columns = [self._converted(*each) for each in given]
         with self._writing():
@@ -144,6 +149,14 @@ class FileWriter:
             return replace(field, name=unused_name(field.name, self._schema.names, suffix="0"))
         return replace(field, name=escape_formula(field.name)) if driver == "CSV" else field
 
+    def _reference(self) -> osr.SpatialReference | None:
+        schema = self._schema
+        if schema.frame.wkt:
+            return _reference_of(schema.frame)
+        if WRITES_UNKNOWN_CRS or self._format.driver != "GPKG":
+            return None
+        return osr.SpatialReference('LOCAL_CS["Undefined Cartesian SRS"]')
+
     def _options(self) -> list[str]:
         schema, form = self._schema, self._format
         options = list(form.options)
@@ -184,13 +197,18 @@ class FileWriter:
             named[geometry] = ArrowColumn.of_geometries(batch.geometries)
         write_columns(self._layer, named, kept, [f"FID={ids}", f"GEOMETRY_NAME={geometry}"])
 
-    def _require_geometries(self, batch: Batch, kept: Mask) -> None:
-        drops = self._format.driver == "FlatGeobuf" and not FLATGEOBUF_KEEPS_NULL
-        if drops and not batch.geometries.is_filled[kept].all():
+    def _for_flatgeobuf(self, geometries: Geometries, kept: Mask) -> Geometries:
+        """It holds an empty geometry as none, yet refuses one that is not of the layer's type."""
+        is_filled = geometries.is_filled
+        if is_filled[kept].all():
+            return geometries
+        if not FLATGEOBUF_KEEPS_NULL:
             raise ShiftFitError(
                 f"This GDAL drops features without geometry from {self._staged.place.path}. "
                 "Use a GeoPackage."
             )
+        pairs = zip(geometries.split(), is_filled)
+        return Geometries.join([shape if has_vertex else b"" for shape, has_vertex in pairs])
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -212,10 +230,17 @@ class FileWriter:
             self._feedback.warn(f"{self._staged.place.path}: {message}")
 
 
-def _reference(frame: Frame) -> osr.SpatialReference | None:
+def _distinct(fields: list[Field]) -> list[Field]:
+    """The fields, under names that differ in more than letter case, which GDAL ignores."""
+    names = [field.name for field in fields]
+    for place, name in enumerate(names):
+        if name.lower() in map(str.lower, names[:place]):
+            names[place] = unused_name(name, names, suffix="_1")
+    return [replace(field, name=name) for field, name in zip(fields, names)]
+
+
+def _reference_of(frame: Frame) -> osr.SpatialReference:
     """A frame's CRS by its EPSG code if it has one, with the easting first."""
-    if not frame.wkt:
-        return None
     reference = osr.SpatialReference()
     if frame.code.startswith("EPSG:"):
         require_ok(reference.SetFromUserInput(frame.code))

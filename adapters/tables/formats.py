@@ -63,7 +63,7 @@ _FORMATS = {
     ".gpkg": Format("GPKG", (), own_names=("fid", "geom")),
     ".sqlite": Format("SQLite", (), ["LAUNDER=NO"], ("ogc_fid", "geometry")),
     # The index would sort the features, and drop those without geometry.
-    ".fgb": Format("FlatGeobuf", ["mixed dimensions"], ["SPATIAL_INDEX=NO"]),
+    ".fgb": Format("FlatGeobuf", ["mixed geometry types with Z or M"], ["SPATIAL_INDEX=NO"]),
     ".csv": Format(
         "CSV",
         ["mixed dimensions", "field WKT", "binary fields"],
@@ -106,7 +106,8 @@ def require_held(place: FileLocation, schema: Schema, types: Collection[int]) ->
         "arcs": any(map(shapes.is_curved, types)),
         "M values": any(map(shapes.has_m, types)),
         "mixed geometry types": is_mixed,
-        "mixed dimensions": is_mixed and max(types) >= 1000,
+        "mixed geometry types with Z or M": is_mixed and max(types) >= 1000,
+        "mixed dimensions": len({own // 1000 for own in types}) > 1,
         # It would be read as the geometry.
         "field WKT": schema.needs_wkt and "wkt" in map(str.lower, schema.names),
         "binary fields": any(each.type == ogr.OFTBinary for each in schema.fields),
@@ -118,7 +119,7 @@ def require_held(place: FileLocation, schema: Schema, types: Collection[int]) ->
 
 def require_unchanged(place: FileLocation, schema: Schema, batch: Batch) -> None:
     """Refuse a batch of which a file would change something without a word."""
-    _require_as_declared(schema.shape, batch.geometries.types)
+    _require_as_declared(place, schema.shape, batch.geometries.types)
     for given, column in zip(schema.fields, batch.columns):
         if changed := _changed_values(place.suffix, given, column):
             raise ShiftFitError(
@@ -137,15 +138,18 @@ def _changed_values(suffix: str, given: Field, column: Column) -> list[Any]:
     return []
 
 
-def _require_as_declared(declared: int, types: Collection[int]) -> None:
-    """Refuse geometries that a file of the declared type would flatten, straighten or give a Z."""
+def _require_as_declared(place: FileLocation, declared: int, types: Collection[int]) -> None:
+    """Refuse geometries that a file of the declared type would flatten, straighten or merge."""
     if declared % 1000 == shapes.MIXED or declared == shapes.NO_GEOMETRY:
         return
     for own in types:
         is_bent = shapes.is_curved(own) and not shapes.is_curved(declared)
-        if is_bent or own // 1000 != declared // 1000:
+        has_parts = shapes.is_multi(own) and not shapes.is_multi(declared)
+        is_merged = has_parts and place.suffix in (".fgb", ".gml")
+        if is_bent or is_merged or own // 1000 != declared // 1000:
             raise ShiftFitError(
                 f"The layer is declared as {shapes.name_of(declared)} but holds a "
                 f"{shapes.name_of(own)}, which the file cannot hold as it is. Make them "
-                "alike with 'Set Z value', 'Drop M/Z values' or 'Segmentize'."
+                "alike with 'Set Z value', 'Drop M/Z values', 'Segmentize' or 'Promote to "
+                "multipart'."
             )

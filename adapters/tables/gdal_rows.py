@@ -64,7 +64,14 @@ class GdalColumn(Column):
             return [_value(each, index) if is_set(each, index) else None for each in self.features]
         # NULL reads as 0 or as empty, so only those values need a second call.
         values = [v if (v := get(f, index)) or is_set(f, index) else None for f in self.features]
-        return [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values]
+        return list(map(_valid_text, values)) if field.GetType() == ogr.OFTString else values
+
+
+def _valid_text(text: str | bytes | None) -> str | None:
+    """GDAL gives text that is not UTF-8 as bytes, or with surrogates that no file can hold."""
+    if isinstance(text, str) and not text.isascii():
+        text = text.encode(errors="surrogateescape")
+    return text.decode(errors="replace") if isinstance(text, bytes) else text
 
 
 def _value(feature: ogr.Feature, index: int) -> Any:

@@ -28,10 +28,10 @@ from .memory_writer import MemoryWriter
 def open_reader(source: VectorSource, options: Sequence[str] = ()) -> Reader:
     """GDAL's reader, with open `options`, where it reads just what QGIS shows; else QGIS's."""
     file = open_file(source, options)
-    if not (file and source.is_whole_file and file.schema.is_decoded):
+    if not (file and source.is_whole_file and file.schema.names == source.fields.names()):
         return FeatureReader(source, file)
-    if file.schema.names != source.fields.names():
-        return FeatureReader(source, file)
+    if not (file.schema.is_decoded or (source.storage, source.encoding) == (SHAPEFILE, "UTF-8")):
+        return FeatureReader(source, file)  # Only QGIS knows the code page.
     fields = list(map(Field.shown_as, file.schema.fields, source.fields))
     file.name, file.count = source.name, source.count
     file.schema = replace(file.schema, fields=fields)

@@ -1,4 +1,4 @@
-"""SQLite lets any column hold any value, and GDAL would read '12a' as 12 and '1952' as no date."""
+"""Refusing the values of a file that GDAL would change in reading them."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from osgeo import gdal, ogr
 
 from ...core.arrays import Indices
 from ...core.errors import ShiftFitError
 from ..gdal_calls import gdal_errors_as, require_result, selected
+from .batch import Batch, Schema
 from .fields import Field
 
 _NO_DATE = "{0} <> '' AND {0} NOT GLOB '[0-9][0-9][0-9][0-9]?[0-9][0-9]?[0-9][0-9]*'"
@@ -23,6 +25,29 @@ _MISFITS = {
     ogr.OFTDateTime: _NO_DATE,
 }
 _NO_TRUTH_VALUE = "{0} NOT IN (0, 1)"
+_EXACT_WHOLE_NUMBERS = 2**53  # A float holds every whole number below this.
+
+
+def require_every_digit(layer: str, schema: Schema, batch: Batch) -> None:
+    """GDAL reads a shapefile's whole numbers as floats, if their field is over 18 wide."""
+    for field, column in zip(schema.fields, batch.columns):
+        is_whole = field.type == ogr.OFTReal and field.width and not field.precision
+        if is_whole and (np.abs(column.numbers()) >= _EXACT_WHOLE_NUMBERS).any():
+            raise ShiftFitError(
+                f"The field '{field.name}' of '{layer}' has whole numbers whose last digits would "
+                "be lost in reading. Add |option:ADJUST_TYPE=YES to the path of the shapefile."
+            )
+
+
+def require_decoded(layer: str, schema: Schema, batch: Batch) -> None:
+    """The text of a file that states no code page is read as UTF-8, which it may not be."""
+    for field, column in zip(schema.fields, batch.columns):
+        if field.type == ogr.OFTString and "\ufffd" in "".join(filter(None, column.values())):
+            raise ShiftFitError(
+                f"The field '{field.name}' of '{layer}' has text in an unknown encoding, which "
+                "would be garbled. Choose it under Layer Properties, Source. For a shapefile, you "
+                "can write its name, such as CP1252, in a .cpg file beside it."
+            )
 
 
 def _quoted(name: str) -> str:
@@ -30,7 +55,10 @@ def _quoted(name: str) -> str:
 
 
 class StoredValues:
-    """A table of a GeoPackage, whose first field is its key. It has a connection of its own."""
+    """A table of a GeoPackage, whose first field is its key. It has a connection of its own.
+
+    SQLite lets any column hold any value, and GDAL would read '12a' as 12 and '1952' as no date.
+    """
 
     def __init__(self, path: Path, table: str, fields: Sequence[Field]) -> None:
         self._path, self._table, self._key = path, table, _quoted(fields[0].name)

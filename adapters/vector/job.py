@@ -25,6 +25,7 @@ from ..tables.batch import Batch, Reader, Schema, Values
 from ..tables.fields import Field, unused_name
 from ..tables.formats import require_held, require_unchanged
 from ..tables.layers import open_writer
+from ..tables.stored_values import require_decoded
 from .coordinate_fields import CoordinateFields
 
 Watch = Callable[[Geometries, Geometries, Floats, Indices], None]
@@ -86,6 +87,11 @@ class LayerJob:
         stamp = own.metadata.get(STAMP, "")
         facts = DataFacts(source.name, own.frame, any(map(shapes.has_z, types)), stamp=stamp)
         application = prepare(self.transformer, facts, self.feedback)
+        if self.transformer.model.heights is not None and not facts.has_heights:
+            self.feedback.info(
+                f"'{source.name}' has no Z, so no height is shifted. For the heights in a text "
+                "file's column, use 'Transform coordinate list'."
+            )
         self._transformer, self._summary = application.transformer, Summary()
         self._coordinates = CoordinateFields.of(source, self.x_field, self.y_field)
         self._seeks_stale_fields = self.transformer.moves_positions
@@ -111,8 +117,11 @@ class LayerJob:
         if shapes.is_multi(self._shape):
             before = replace(before, geometries=before.geometries.as_multi())
         for destination, schema in self._outputs:
-            if destination.staged:
-                require_unchanged(destination.staged.place, schema, before)
+            place = destination.staged.place if destination.staged else None
+            if place:
+                require_unchanged(place, schema, before)
+            if not schema.is_decoded and not (place and place.suffix == ".shp"):
+                require_decoded(self.source.name, schema, before)  # A shapefile takes the bytes.
         moved, reach = move(before.geometries, self._transformer)
         columns, reach = self._coordinates.updated(before, moved, reach, self._transformer)
         if self.transformer.keeps_outside:
@@ -153,6 +162,7 @@ class LayerJob:
         )
         if self._will_fail:
             raise OutsideError(f"{count} {outside_remedy(summary.farthest, unit)}")
+        self.feedback.info(self._report)
         if summary.outside:
             self.feedback.warn(f"{count} by up to {figure(summary.farthest, unit)}. {self._fate}")
         if summary.stale_fields:
@@ -161,6 +171,18 @@ class LayerJob:
                 f"{listed(summary.stale_fields)}. To move them too, name them as X_FIELD and "
                 "Y_FIELD of 'Transform vector layer'."
             )
+
+    @property
+    def _report(self) -> str:
+        summary, transformer = self._summary, self.transformer
+        moved = summary.features - (0 if transformer.keeps_outside else summary.outside)
+        frames = [schema.frame for schema in (self.source.schema, self._outputs[0][1])]
+        route = " from {} to {}".format(*(frame.code or frame.name for frame in frames))
+        return (
+            f"Moved {counted(moved, 'feature')} of '{self.source.name}'"
+            f"{route if transformer.moves_positions and all(f.wkt for f in frames) else ''}. "
+            f"Model: {transformer.model.name}{', inverse' if transformer.inverse else ''}."
+        )
 
     @property
     def _fate(self) -> str:
