@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .framework import parameters as p
 from .framework.apply_parameters import read_transformer
 from .framework.base import Algorithm, Definition, Results
-from .framework.whole_job import hand_over, job_parameters
+from .framework.whole_job import hand_over, job_parameters, saved_input
 
 if TYPE_CHECKING:
     from .framework.run import Run
@@ -49,6 +48,6 @@ class TransformFolder(Algorithm):
     def execute(self, run: Run) -> Results:
         from ..adapters.jobs.folder import move_folder
 
-        source, target = Path(run.value("INPUT")), run.outputs.required("OUTPUT")
+        source, target = saved_input(run), run.outputs.required("OUTPUT")
         job = move_folder(source, target, read_transformer(run), run.value("VALUES"), run.feedback)
         return hand_over(run, job, Input=str(source))

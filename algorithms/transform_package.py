@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessing, QgsProcessingContext, QgsProcessingFeedback
@@ -12,7 +11,7 @@ from .framework import parameters as p
 from .framework.apply_parameters import read_transformer
 from .framework.base import Algorithm, Definition, Results
 from .framework.protected_inputs import is_model_step
-from .framework.whole_job import hand_over, job_parameters
+from .framework.whole_job import hand_over, job_parameters, saved_input
 
 if TYPE_CHECKING:
     from .framework.run import Run
@@ -49,7 +48,7 @@ class TransformPackage(Algorithm):
         from ..adapters.file_location import FileLocation
         from ..adapters.jobs.package import move_package
 
-        source, target = Path(run.value("INPUT")), run.outputs.path("OUTPUT")
+        source, target = saved_input(run), run.outputs.path("OUTPUT")
         job = move_package(source, target, read_transformer(run), run.feedback)
         if run.parameters.get("OUTPUT") == QgsProcessing.TEMPORARY_OUTPUT:
             path = run.outputs.required("OUTPUT").place.path

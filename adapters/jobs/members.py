@@ -23,6 +23,8 @@ from ..applying import prepare
 from ..features import RasterSource
 from ..feedback import Feedback
 from ..gdal_calls import gdal_errors_as, require_result
+from ..gdal_layers import layer_of
+from ..raster.heights import is_elevation
 from ..raster.job import RasterJob, RasterSettings, move_raster
 from ..raster.output import LOSSLESS
 from ..raster.source import Raster
@@ -32,7 +34,6 @@ from ..tables.formats import read_options
 from ..vector.job import LayerJob
 from .many_layers import frame_in, is_affected, layer_facts, naming
 from .package import PackageJob
-from .raster_values import is_elevation
 from .tally import Tally
 
 _VECTORS = (".shp", ".fgb", ".geojson", ".gml", ".sqlite")
@@ -110,7 +111,7 @@ def _opened(path: Path, kind: int) -> tuple[gdal.Dataset, list[Path]]:
 
 def _vector(path: Path, name: str, transformer: Transformer, feedback: Feedback) -> Member | str:
     dataset, files = _opened(path, gdal.OF_VECTOR)
-    layers = [dataset.GetLayer(i) for i in range(dataset.GetLayerCount())]
+    layers = [layer_of(dataset, i) for i in range(dataset.GetLayerCount())]
     layers = [layer for layer in layers if layer.GetName() != "layer_styles"]
     if all(layer.GetGeomType() == ogr.wkbNone for layer in layers):
         return "It has no geometry."

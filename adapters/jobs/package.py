@@ -21,6 +21,7 @@ from ...core.wording import listed
 from ..applying import prepare
 from ..feedback import Feedback
 from ..gdal_calls import gdal_errors_as, require_result
+from ..gdal_layers import layer_of
 from .feature_table import FeatureTable, move_table
 from .many_layers import (
     all_or_refusals,
@@ -88,7 +89,7 @@ class PackageJob:
             dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"]))
             affected, flat = {}, []
             for name, column, z in columns:
-                layer = require_result(dataset.GetLayerByName(name))
+                layer = layer_of(dataset, name)
                 own = layer_facts(layer, prefix + name, bool(z))
                 if is_affected(own, layer, transformer):
                     affected[name, column] = own

@@ -14,6 +14,7 @@ from ...core.errors import ShiftFitError
 from ..compat import close_dataset
 from ..crs_definition import reference_of
 from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result, selected
+from ..gdal_layers import layer_of
 from .feature_table import FeatureTable, record_extent
 from .sql import connected, identifier
 
@@ -30,11 +31,13 @@ def record_results(
     with gdal_errors_as(complaint), configured({"OGR_SQLITE_SYNCHRONOUS": "OFF"}):
         dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"]))
         try:
+            for index in range(dataset.GetLayerCount()):
+                layer_of(dataset, index)  # Or closing would read it, and could report it missing.
             frames = dict.fromkeys(layer.application.frame for layer in layers)
             ids = {frame: _srs_id(dataset, frame) for frame in frames}
             for table in tables:
                 for key, value in table.application.metadata.items():
-                    require_ok(dataset.GetLayerByName(table.name).SetMetadataItem(key, value))
+                    require_ok(layer_of(dataset, table.name).SetMetadataItem(key, value))
         finally:
             code = close_dataset(dataset)
         require_ok(code or gdal.GetLastErrorType() >= gdal.CE_Failure)
@@ -74,6 +77,7 @@ def _extent(path: Path, view: FeatureTable, srs_id: int) -> list[float | None]:
     extent, unmoved = [None] * 4, 0
     with suppress(ShiftFitError), gdal_errors_as(f"Cannot read {view.name}"):
         dataset = require_result(gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"]))
+        layer_of(dataset, view.name)
         query = f"SELECT {columns} FROM {identifier(view.name)}"  # nosec B608
         *extent, unmoved = selected(dataset, query)[0]
     if unmoved:

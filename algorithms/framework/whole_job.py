@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingOutputNumber
 
+from ...core.errors import ShiftFitError
 from . import parameters as p
 from .apply_parameters import model_parameters
 from .base import Definition, Results
@@ -28,6 +30,15 @@ def job_parameters(
     yield output
     yield p.file_to_write("REPORT", "Report", "What moved, with a place to sign.", "HTML (*.html)")
     yield QgsProcessingOutputNumber("LAYERS", "Number of layers moved")
+
+
+def saved_input(run: Run) -> Path:
+    """The input's path. A job reads files, so it would leave out edits that are not saved."""
+    path = Path(run.value("INPUT"))
+    for what, place in run.unsaved:
+        if place.path.resolve().is_relative_to(path.resolve()):
+            raise ShiftFitError(f"The input holds {what} so save or discard those first.")
+    return path
 
 
 def hand_over(run: Run, job: Handover, **inputs: str) -> Results:

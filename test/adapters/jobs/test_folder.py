@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from osgeo import gdal, ogr
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsProject, QgsVectorLayer
 
 from shiftfit.core import Frame, Frames, fit_site
 from support.layers import Log, frames, run, saved
@@ -168,7 +168,7 @@ def test_whole_numbers_are_heights_only_if_the_user_says_so(values, shifted, of_
     for name, data_type in types.items():
         add_values(job / f"{name}.tif", data_type)
     add_layer(job / "a.shp", "a", ogr.wkbPoint25D, ["POINT Z({} {} 1)".format(*POINTS[0])])
-    refused(job, of_heights, "'use.tif' may hold heights or classes")
+    refused(job, of_heights, "'use.tif' may hold heights, classes")
     moved(job, of_heights, log := Log(), VALUES=values)
     for name in types:
         found = gdal.Open(str(tmp_path / "new" / f"{name}.tif")).ReadAsArray()[4, 4]
@@ -193,3 +193,17 @@ def test_a_surface_copies_what_has_no_heights(job):
     assert kept.ExportToIsoWkb() == old.ExportToIsoWkb()
     assert "copied unchanged: bushes.json" in log.text
     assert "town.gpkg: planned" in job.with_name("moved.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("whole", "name"), [("folder", ""), ("package", "a.gpkg")])
+def test_unsaved_edits_are_not_left_behind(whole, name, model, tmp_path):
+    path = add_points(tmp_path / "job" / "a.gpkg", "a", POINTS)
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), "wells"))
+    assert layer.startEditing() and layer.deleteFeature(10)
+    given = {"INPUT": path.parent / name, "MODEL": saved(model, tmp_path)}
+    try:
+        with pytest.raises(QgsProcessingException, match="'wells', which has unsaved edits"):
+            run(f"transform{whole}", **given, OUTPUT=tmp_path / f"new{name}")
+    finally:
+        layer.rollBack()
+        QgsProject.instance().removeMapLayer(layer)

@@ -217,11 +217,12 @@ def test_a_site_moves_heights_where_a_layer_has_them(tmp_path):
 
 def test_a_surface_shifts_heights_and_their_envelopes(tmp_path):
     line = f"LINESTRING Z({X + 5} {Y + 5} 1,{X + 500} {Y + 9} 2)"
-    old = add_layer(tmp_path / "old.gpkg", "pipes", ogr.wkbLineString25D, [line])
+    old = add_layer(tmp_path / "old.gpkg", "viemärit", ogr.wkbLineString25D, [line])
+    add_points(old, "pöntöt", inside(3))
     moved(old, height_model(frames=Frames(frames().source, Frame(unit="m"))))
-    a, b = (points_of(geometries(path)[10]) for path in (old, tmp_path / "new.gpkg"))
+    a, b = (points_of(geometries(path, "viemärit")[10]) for path in (old, tmp_path / "new.gpkg"))
     assert b == pytest.approx(np.c_[a[:, :2], a[:, 2] + height(a[:, :2])], abs=1e-9)
-    blob = query(tmp_path / "new.gpkg", "SELECT geom FROM pipes")[0][0]
+    blob = query(tmp_path / "new.gpkg", "SELECT geom FROM viemärit")[0][0]
     assert struct.unpack_from("<2d", blob, 40) == tuple(b[:, 2])
 
 
