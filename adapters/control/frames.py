@@ -78,8 +78,13 @@ def _frame(rows: Rows, name: str, side: Side, fields: ControlFields, feedback: F
                 f"Fit each set apart, or give {parameter}."
             )
         frame = recorded_frame(next(iter(recorded), ""), f"The field {prefix}_crs")
-    if not frame.wkt and frame.unit != PIXELS:
-        feedback.info(
-            f"The {name} has no CRS, and none is guessed. Set {parameter} if you know it."
-        )
     return frame
+
+
+def tell_missing_crss(frames: Frames, kind: str, feedback: Feedback) -> None:
+    """Name the sides that could have a CRS, and have none."""
+    sides = {"source": frames.source, "target": frames.target}
+    for name in {"curve": (), "surface": ("source",)}.get(kind, tuple(sides)):
+        if not sides[name].wkt and sides[name].unit != PIXELS:
+            advice = f"Set {name.upper()}_CRS if you know it."
+            feedback.info(f"The {name} has no CRS, and none is guessed. {advice}")

@@ -20,7 +20,13 @@ from ..features import VectorSource
 from ..feedback import Feedback
 from ..tables.table import Table
 from .files import area_test, source_frame
-from .frames import find_frames, with_height_units, with_source_heights, with_unit
+from .frames import (
+    find_frames,
+    tell_missing_crss,
+    with_height_units,
+    with_source_heights,
+    with_unit,
+)
 from .pair_layers import NUMBER_FIELDS
 from .record import IMPORTED, checksum, recorded_lines
 from .rows import Rows
@@ -77,6 +83,8 @@ def read_control(
             pairs.target[:, _lack_heights(old, new, ids, feedback)] = np.nan
         frames, sigma = find_frames(rows, kind, sides, fields, feedback), pairs.sigma
         origins = {name.title(): side.words(rows) for name, side in zip(PREFIXES, sides)}
+    if not expected:
+        tell_missing_crss(frames, kind, feedback)
     origins.update({name.title(): Side((index,)).words(rows) for name, index in extras.items()})
     roles = _roles(rows, rows.roles(extras.get("role"), ids) or pairs.roles, feedback)
     rest = (ids or pairs.ids or None, sigma if fields.weighted else None, roles)
