@@ -30,6 +30,7 @@ from .crs import frame_of, frame_of_reference, is_same_crs, read_frame
 from .crs_definition import wkt_of
 from .file_location import FileLocation
 from .gdal_calls import captured_messages, gdal_errors_as, require_result
+from .gdal_layers import layer_of
 from .lasting_thread import in_lasting_thread
 
 _STATE_HEIGHTS = (".gpkg", ".shp", ".fgb", ".tif", ".tiff", ".vrt")  # And are quick to open.
@@ -130,8 +131,8 @@ def _frame_of_layer(layer: QgsMapLayer) -> Frame:
         return frame
     with suppress(RuntimeError), captured_messages(gdal.CE_Failure):
         dataset = require_result(gdal.OpenEx(str(location.path)))
-        holder = dataset if dataset.RasterCount else dataset.GetLayer(location.layer or 0)
-        reference = require_result(require_result(holder).GetSpatialRef())
+        holder = dataset if dataset.RasterCount else layer_of(dataset, location.layer or 0)
+        reference = require_result(holder.GetSpatialRef())
         if reference.IsCompound() and is_same_crs(stated := frame_of_reference(reference), frame):
             return stated
     return frame

@@ -7,6 +7,7 @@ from qgis.core import QgsFields, QgsMapLayerStyle, QgsMemoryProviderUtils
 
 from ..compat import close_dataset
 from ..gdal_calls import gdal_errors_as, require_ok, require_result
+from ..gdal_layers import layer_of
 from ..lasting_thread import in_lasting_thread
 from ..storage.location import Staged
 from ..tables import shapes
@@ -21,7 +22,7 @@ def store_style(staged: Staged, style: Style) -> None:
     with gdal_errors_as(f"Cannot write {staged.place.path}"):
         dataset = require_result(gdal.OpenEx(str(staged.path), gdal.OF_VECTOR | gdal.OF_UPDATE))
         try:
-            layer = dataset.GetLayer(0)
+            layer = layer_of(dataset, 0)
             text = in_lasting_thread(_as_qml, style, shapes.from_gdal(layer.GetGeomType()))
             row = {"styleName": _NAME, "styleQML": text, "useAsDefault": True}
             Companions([row]).add_styles(dataset, layer)

@@ -27,6 +27,7 @@ from ..gdal_calls import (
     require_result,
     selected,
 )
+from ..gdal_layers import layer_of
 from .location import Staged
 
 STYLES = "layer_styles"
@@ -159,7 +160,7 @@ def _copy_layer(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
         _drop_taken_title(dataset, name, staged)
     creation = [] if is_package else ["-lco", "LAUNDER=NO"]
     copy("-overwrite", "-preserve_fid", "-nln", name, *creation, str(staged.place.layer))
-    require_ok(dataset.GetLayerByName(name).SyncToDisk())
+    require_ok(layer_of(dataset, name).SyncToDisk())
     with _database(staged.path) as source:
         tables = {table for (table,) in source.execute("SELECT name FROM sqlite_master")}
         if "gpkg_metadata" in tables:
@@ -193,7 +194,7 @@ def _make_way_for_styles(source: sqlite3.Connection, dataset: gdal.Dataset, name
 
 def _copy_metadata(source: sqlite3.Connection, dataset: gdal.Dataset, name: str) -> None:
     """Copy the layer's metadata documents, such as QGIS's, which GDAL has turned into items."""
-    layer = dataset.GetLayerByName(name)
+    layer = layer_of(dataset, name)
     items = layer.GetMetadata()
     layer.SetMetadata({k: v for k, v in items.items() if not k.startswith("GPKG_METADATA_ITEM_")})
     dataset.FlushCache()  # GDAL makes the tables for metadata when it writes its items.

@@ -9,6 +9,7 @@ from pathlib import Path
 from osgeo import gdal
 
 from ..gdal_calls import captured_messages, gdal_errors_as, require_result
+from ..gdal_layers import layer_of
 from .containers import count_rows
 from .location import Staged
 
@@ -48,10 +49,10 @@ def read_back_layer(staged: Staged, count: int | None) -> None:
             return  # Some formats do not open without a row.
         dataset = require_result(gdal.OpenEx(str(staged.path), gdal.OF_VECTOR))
         if staged.place.is_container:
-            name = require_result(dataset.GetLayerByName(str(staged.place.layer))).GetName()
+            name = layer_of(dataset, str(staged.place.layer)).GetName()
             found = count_rows(staged.path, name)
         else:
-            layer = require_result(dataset.GetLayer(0))
+            layer = layer_of(dataset, 0)
             found = layer.GetFeatureCount()
             if found and staged.place.suffix != ".csv":  # Counting has read all of a CSV file.
                 layer.SetNextByIndex(found - 1)

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from osgeo import ogr
 from qgis.core import (
@@ -177,3 +180,12 @@ def test_the_file_behind_a_join_or_a_virtual_layer_is_not_overwritten(way, table
 def test_a_temporary_layer_without_a_crs_gets_none(table):
     results = run("fit", INPUT=table, RESIDUALS=MEMORY, HULL="TEMPORARY_OUTPUT")
     assert not results["RESIDUALS"].crs().isValid() and not results["HULL"].crs().isValid()
+
+
+def test_layers_may_have_names_that_are_not_ascii(table, tmp_path):
+    control, shared = tmp_path / "pisteitä.gpkg", tmp_path / "jäännös.gpkg"
+    for _ in range(2):
+        run("importcontrol", FILE=table, OUTPUT=control)
+        run("fit", INPUT=control, RESIDUALS=f"{shared}|layername=päät", HULL=shared)
+    with closing(sqlite3.connect(shared)) as database:
+        assert database.execute("SELECT count(*) FROM päät").fetchone() == (50,)
