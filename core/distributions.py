@@ -18,17 +18,6 @@ def f_tail(f: float, numerator: float, denominator: float) -> float:
     return 1 - _incomplete_beta(numerator * f / (denominator + numerator * f), b, a)
 
 
-def f_quantile(tail: float, numerator: float, denominator: float) -> float:
-    """The value that an F variate exceeds with the probability `tail`, by bisection."""
-    low, high = 1e-9, 1e30
-    for _ in range(40):
-        middle = math.sqrt(low * high)
-        low, high = (
-            (middle, high) if f_tail(middle, numerator, denominator) > tail else (low, middle)
-        )
-    return high
-
-
 def _incomplete_beta(x: float, a: float, b: float) -> float:
     """The regularised incomplete beta function, for x < (a + 1) / (a + b + 2).
 

@@ -101,11 +101,7 @@ class FitAlgorithm(Algorithm):
 
 def switched(run: Run, control: Control) -> Control:
     """The control with the roles that OFF_IDS and CHECK_IDS give."""
-    off, check = (
-        [word for word in (run.value(name) or "").split(",") if word.strip()]
-        for name in ("OFF_IDS", "CHECK_IDS")
-    )
-    return control.switched(off, check)
+    return control.switched(run.value("OFF_IDS") or "", run.value("CHECK_IDS") or "")
 
 
 def base_grid(run: Run, heights: Control) -> Mapping | None:

@@ -55,11 +55,13 @@ def _likely_causes(control: Control, rows: Indices, screening: Screening) -> lis
     """For each blunder, the one simple repair that makes it agree with the sound points."""
     causes: list[str | None] = [None] * len(rows)
     reference, worst = screening.reference, rows[:_EXPLAINED]
-    for place, row in enumerate(worst.tolist() if reference else []):
+    if reference is None:
+        return causes
+    for place, row in enumerate(worst.tolist()):
         names, sources, targets = zip(*_repairs(control, row, worst))
         source, target = np.array(sources).T, np.array(targets).T
         with np.errstate(all="ignore"):
-            errors = target - reference(source)  # type: ignore[misc]
+            errors = target - reference(source)
         before, *after = np.nan_to_num(lengths(errors), nan=np.inf).tolist()
         enough = min(_MENDED * screening.typical, _REMAINING * before)
         mended = [name for name, size in zip(names[1:], after) if size <= enough]

@@ -44,11 +44,6 @@ class SimilarityParameters:
     scale_ppm: float
     scale_ppm_sd: float | None
 
-    @property
-    def rotation_gon(self) -> float:
-        """The anticlockwise rotation in gon."""
-        return self.rotation / 0.9
-
 
 def candidates(network: Network, max_degree: int) -> list[Candidate]:
     """All three, for a transformation."""

@@ -46,8 +46,9 @@ def _similarity(p: SimilarityParameters, unit: str) -> dict[str, str]:
         )
         for axis, value in zip("xy", values)
     }
+    angle = abs(p.rotation)
     lines["Rotation"] = (
-        f"{abs(p.rotation):.8f}°{_spread(p.rotation_sd, '°')} = {abs(p.rotation_gon):.8f} gon"
+        f"{angle:.8f}°{_spread(p.rotation_sd, '°')} = {angle * _GON_PER_DEGREE:.8f} gon"
         f"{_spread(p.rotation_sd, ' gon', _GON_PER_DEGREE)}{_sense(p.rotation)}"
     )
     lines["Scale"] = f"{p.scale:.10f} = {p.scale_ppm:+.3f} ppm{_spread(p.scale_ppm_sd, ' ppm')}"

@@ -33,6 +33,8 @@ def describe(model: Model) -> str:
     """The model as a noun phrase."""
     terms = [term.split() for term in model.name.split(" + ") if term != "correction"]
     text = " plus ".join(_DESCRIPTIONS[family].format(*degree) for family, *degree in terms)
+    if terms == [["conformal", "1"]]:
+        text += " (a mirrored Helmert transformation)"
     if terms == [["polynomial", "1"]] and model.kind == "transformation":
         text += " (affine)"
     return text + _CORRECTIONS[model.correction_kind]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from shiftfit.core import ErrorField, Frame, Frames, fit_surface, fit_transformation
-from shiftfit.core.distributions import f_quantile, f_tail
+from shiftfit.core.distributions import f_tail
 from shiftfit.core.report.parameters import parameter_lines
 from support.truth import (
     ORIGIN,
@@ -29,10 +29,6 @@ METRES, FEET = Frame(unit="m", unit_size=1), Frame(unit="ft", unit_size=0.3048)
 def test_f_distribution_agrees_with_scipy(f, numerator, denominator):
     expected = stats.f.sf(f, numerator, denominator)
     assert f_tail(f, numerator, denominator) == pytest.approx(expected, rel=1e-6, abs=1e-12)
-
-
-def test_f_quantile_agrees_with_scipy():
-    assert f_quantile(0.05, 2, 17) == pytest.approx(stats.f.isf(0.05, 2, 17))
 
 
 def test_weighted_fit_and_tests_agree_with_statsmodels():

@@ -45,6 +45,7 @@ def test_good_control_seldom_has_findings():
     assert sum(bool(fit_transformation(*control(seed=seed)).findings) for seed in range(20)) <= 2
 
 
-def test_three_mirrored_points_get_the_affine_model():
+def test_three_mirrored_points_get_the_mirrored_helmert_model():
     source = scattered(4)[:3]
-    assert fit_transformation(source, source[:, ::-1]).model.name == "polynomial 1"
+    fit = fit_transformation(source, source[:, ::-1])
+    assert fit.model.name == "conformal 1" and fit.validation_rmse < 1e-6
