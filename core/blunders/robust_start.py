@@ -10,7 +10,9 @@ from ..arrays import Indices, squares, upper_median
 from ..control.network import Network
 
 _TRIALS = 40  # Enough to draw three sound points where two in five are blunders.
-_FAR = 10.0  # Times the median error: about the least of a blunder. Sound points come back later.
+# Times the median error. Distortion that a plane cannot follow stays below the first. In a small
+# set, lesser blunders hide each other, so more points start as suspects. Sound ones come back.
+_FAR, _FAR_IN_SMALL_SET, _SMALL_SET = 25.0, 10.0, 24
 _ASTRAY, _AMONG = 30.0, 3.0  # Times the radius that holds four fifths of the control.
 
 
@@ -43,7 +45,8 @@ def far_from_consensus(network: Network) -> Indices:
     medians = np.partition(misses, middle, axis=1)[:, middle]
     best = misses[medians.argmin()]
     floor = network.rounding**2 * network.weight.max()
-    far = np.flatnonzero(best > _FAR**2 * max(medians.min(), floor))
+    limit = _FAR if network.size > _SMALL_SET else _FAR_IN_SMALL_SET
+    far = np.flatnonzero(best > limit**2 * max(medians.min(), floor))
     return far[np.argsort(-best[far])]
 
 
