@@ -251,9 +251,9 @@ def test_qgis_process_runs_the_job_and_the_reports_command_redoes_it(installed, 
 
 
 @pytest.mark.parametrize("name", ["fi_ykj_etrs35fin_inner", "no_ngo48_utm32_oslo"])
-def test_real_control_becomes_all_five_outputs(installed, shared, name, tmp_path):
+def test_real_control_becomes_all_five_outputs(shared, name, tmp_path):
     paths = {output: tmp_path / file for output, file in FILES.items()}
-    result = installed.run("shiftfit:fit", INPUT=shared / "pairs" / f"{name}.csv", **paths)
+    result = run("fit", INPUT=shared / "pairs" / f"{name}.csv", **paths)
     assert all(path.stat().st_size for path in paths.values())
     assert result["FIT_RMSE"] < result["VALIDATION_RMSE"] < 0.1
 

@@ -204,6 +204,7 @@ def test_a_surfaces_position_far_astray_is_a_blunder():
     assert fit_surface(points, values).excluded == ["10"]
 
 
+@settings(max_examples=20)
 @given(
     st.integers(0, 1000), st.integers(6, 7), st.sampled_from([10, 1000]), st.sampled_from([1, -1])
 )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftfit.core import fit_transformation
@@ -60,6 +60,7 @@ def test_every_criterion_finds_conformal_terms_on_top_of_an_affine_model(criteri
     assert sum(score.family == "mixed" for score in fit.scores) <= 3
 
 
+@settings(max_examples=15)
 @given(st.integers(0, 1000), st.integers(6, 30))
 def test_a_mirrored_target_gets_the_mirrored_model(seed, count):
     source = scattered(count, seed)

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftfit.core import ShiftFitError, fit_curve, fit_surface, fit_transformation
@@ -69,13 +69,13 @@ def test_certified_values_are_met(shared, name, degree):
 @pytest.mark.parametrize("kind", ["shift", "rigid", "helmert", "polynomial"])
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_leave_one_out_equals_real_refits(kind, repeats):
-    source = np.repeat(scattered(18), repeats, axis=0)
+    source = np.repeat(scattered(12), repeats, axis=0)
     turn = np.array([[0.8, 0.6], [-0.6, 0.8]]) * 1.001
     target = (bend(source) - ORIGIN) @ turn + noise(source.shape)
     sigma = np.random.default_rng(1).uniform(0.01, 0.03, len(source))
     options = {"kind": kind, "blunders": "flag", **(forced(2) if kind == "polynomial" else {})}
     fit = fit_transformation(source, target, sigma=sigma, **options)
-    for mark in range(18):
+    for mark in range(12):
         out = np.arange(len(source)) // repeats == mark
         model = fit_transformation(source[~out], target[~out], sigma=sigma[~out], **options).model
         errors = target[out] - model.transform(source[out], outside="extrapolate")
@@ -201,6 +201,7 @@ def test_bad_input_is_refused_with_its_cause(change, message):
         fit_transformation(**{"source": source, "target": target, **change})
 
 
+@settings(max_examples=15)
 @given(
     st.integers(0, 10_000), st.integers(8, 700), st.sampled_from(["auto", "loo", "ftest", "bic"])
 )

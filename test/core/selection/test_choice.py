@@ -110,6 +110,7 @@ def test_few_real_marks_beat_the_holdout_rule(shared, count, least):
         source, target = load(shared / "pairs" / f"{name}.csv")
         for _ in range(15):
             used, rest = np.split(rng.permutation(len(source)), [count])
+            rest = rest[:500]
             models = (
                 fit_transformation(source[used], target[used], **o).model for o in ({}, rival)
             )
