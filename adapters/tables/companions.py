@@ -86,7 +86,10 @@ class Companions:
         styles: list[Mapping[str, Any]] = []
         documents: list[Sequence[Any]] = []
         if _STYLES in tables:
-            rows = [row.items() for row in dataset.GetLayerByName(_STYLES)]
+            # The table is no layer to GDAL, unless the GeoPackage lists it among its contents.
+            table = require_result(dataset.ExecuteSQL("SELECT * FROM layer_styles"))
+            rows = [row.items() for row in table]
+            dataset.ReleaseResultSet(table)
             styles = [row for row in rows if str(row.get("f_table_name")).lower() == layer.lower()]
         if {"gpkg_metadata", "gpkg_metadata_reference"} <= tables:
             documents = [

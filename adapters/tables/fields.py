@@ -9,7 +9,7 @@ from osgeo import ogr
 from qgis.core import QgsField, QgsFieldConstraints
 from qgis.PyQt.QtCore import QMetaType
 
-from ..compat import new_field
+from ..compat import KNOWS_FIELD_COMMENTS, new_field
 
 NUMBERS = (ogr.OFTInteger, ogr.OFTInteger64, ogr.OFTReal)
 TIMES = (ogr.OFTDate, ogr.OFTTime, ogr.OFTDateTime)
@@ -75,7 +75,7 @@ class Field:
             field.GetWidth(),
             field.GetPrecision(),
             field.GetAlternativeName(),
-            getattr(field, "GetComment", str)(),
+            field.GetComment() if KNOWS_FIELD_COMMENTS else "",
             bool(field.IsNullable()),
             bool(field.IsUnique()),
             field.GetDefault(),
@@ -121,7 +121,8 @@ class Field:
         field.SetWidth(self.width)
         field.SetPrecision(self.precision)
         field.SetAlternativeName(self.alias)
-        getattr(field, "SetComment", str)(self.comment)
+        if KNOWS_FIELD_COMMENTS:
+            field.SetComment(self.comment)
         field.SetNullable(self.is_nullable)
         field.SetUnique(self.is_unique)
         field.SetDomainName(self.domain)

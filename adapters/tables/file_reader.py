@@ -21,6 +21,7 @@ from ...core.wording import listed
 from ..compat import is_generated
 from ..crs import read_frame
 from ..gdal_calls import captured_messages, gdal_errors_as, require_result
+from ..gdal_layers import layer_of
 from .arrow_c import BYTES, IDS, ArrowColumn, all_carried, format_of, read_columns
 from .batch import (
     BATCH_BYTES,
@@ -34,9 +35,10 @@ from .batch import (
     types_in,
     uncancelled,
 )
+from .fields import NUMBERS
 from .file_schema import NATIVE, SHAPEFILE, declares_types, is_view, read_schema
 from .gdal_rows import GdalColumn, strictly
-from .stored_values import StoredValues, require_every_digit
+from .stored_values import StoredValues, has_only_real_dates, require_every_digit
 
 _OPTIONS = {
     ".shp": ["ADJUST_GEOM_TYPE=ALL_SHAPES"],  # Else the first shape decides whether any has M.
@@ -59,6 +61,9 @@ class FileReader:
         self._stored = None
         if self.schema.is_package_table:
             self._stored = StoredValues(path, self.name, self.schema.fields)
+        elif self.schema.driver == "SQLite" and self.schema.has_ids and self.schema.key:
+            numbers = [field for field in self.schema.fields if field.type in NUMBERS]
+            self._stored = StoredValues(path, self.name, numbers)  # Its dates have many forms.
 
     @classmethod
     def open(
@@ -76,12 +81,12 @@ class FileReader:
                 raise RuntimeError(
                     "GDAL would change its whole numbers of over 18 digits. Quote them."
                 )
-            own = _only_layer(dataset, path) if layer is None else dataset.GetLayer(layer)
+            own = layer_of(dataset, _only_layer(dataset, path) if layer is None else layer)
             if frame is None:
-                reference = require_result(own).GetSpatialRef()
+                reference = own.GetSpatialRef()
                 wkt = reference.ExportToWkt(["FORMAT=WKT2"]) if reference else ""
                 frame = read_frame(wkt, str(path))
-            return cls(path, dataset, require_result(own), frame)
+            return cls(path, dataset, own, frame)
 
     @property
     def finds_by_id(self) -> bool:
@@ -126,6 +131,9 @@ class FileReader:
         if not all_carried(fields) or NATIVE in self.schema.metadata:
             return False
         if is_view(self._dataset, self.layer) or any(map(is_generated, self.layer.schema)):
+            return False
+        has_dates = any(field.type == ogr.OFTDate for field in fields)
+        if has_dates and self.schema.driver == SHAPEFILE and not has_only_real_dates(self.path):
             return False
         geometries = [BYTES] * self.layer.GetLayerDefn().GetGeomFieldCount()
         with read_columns(self.layer, 1) as (formats, _):
@@ -178,7 +186,7 @@ class FileReader:
         return Batch([*keys, *columns], found or Geometries.absent(len(ids)), ids)
 
 
-def _only_layer(dataset: gdal.Dataset, path: Path) -> ogr.Layer | None:
+def _only_layer(dataset: gdal.Dataset, path: Path) -> str | int:
     names = [dataset.GetLayer(i).GetName() for i in range(dataset.GetLayerCount())]
     names = [name for name in names if name != "layer_styles"]
     if len(names) > 1:
@@ -186,4 +194,4 @@ def _only_layer(dataset: gdal.Dataset, path: Path) -> ogr.Layer | None:
             f"{path} has several layers: {listed(names)}. Name one, as in "
             f"{path.name}|layername={names[0]}."
         )
-    return dataset.GetLayerByName(names[0]) if names else None
+    return names[0] if names else 0

@@ -7,11 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
-from osgeo import gdal, ogr, osr
+from osgeo import gdal, ogr
 
 from ...core.apply.wkb import Geometries
 from ...core.arrays import Mask
-from ...core.control.frame import Frame
 from ...core.errors import ShiftFitError
 from ...core.lists.formulas import escape_formula
 from ..compat import FLATGEOBUF_KEEPS_NULL, close_dataset
@@ -25,11 +24,8 @@ from .fields import Field, unused_name
 from .file_schema import SHAPEFILE
 from .formats import Format
 from .gdal_rows import strictly, write_features
+from .layer_plan import LayerPlan
 
-WRITES_UNKNOWN_CRS = int(gdal.VersionInfo()) >= 3_090_000
-"""Whether GDAL leaves a GeoPackage layer without a CRS. Before, it declared degrees."""
-
-_OUTPUT_ITEM = "SHIFTFIT_OUTPUT"  # Says which output a layer is, so that a rerun replaces it.
 _END_OF_DBF = b"\x1a"
 _TUNING = {"OGR_SQLITE_PRAGMA": "page_size=16384"}  # A sixth faster to write.
 # A shapefile says this also where it drops only zeros. `formats` refuses what it cannot hold.
@@ -44,10 +40,8 @@ class FileWriter:
         self._format = Format.of(staged.place)
         self._complaint = f"Cannot write {staged.place.path}"
         self._has_warned = False
-        self._keeps_ids = schema.has_ids and self._format.own_names is not None
-        # A database's column of ids stands for the field that shows them.
-        self._first = int(self._keeps_ids and schema.key is not None)
-        self._fields = _distinct([self._held(field) for field in schema.fields[self._first :]])
+        self._plan = plan = LayerPlan(self._format, schema)
+        self._keeps_ids, self._first, self._fields = plan.keeps_ids, plan.first_field, plan.fields()
         driver = gdal.GetDriverByName(self._format.driver)
         with gdal_errors_as(self._complaint), configured(_TUNING):
             self._dataset = require_result(
@@ -75,12 +69,12 @@ class FileWriter:
             self._layer = layer = require_result(
                 dataset.CreateLayer(
                     place.layer or place.path.stem,
-                    self._reference(),
+                    self._plan.reference(),
                     shapes.to_gdal(schema.shape),
-                    self._options(),
+                    self._plan.options(),
                 )
             )
-            layer.SetMetadata(self._metadata())
+            layer.SetMetadata(self._plan.metadata(self._staged.signature))
             holds_domains = dataset.TestCapability(ogr.ODsCAddFieldDomain)
             domains = [
                 name
@@ -139,44 +133,6 @@ class FileWriter:
         dataset, self._dataset, self._layer = self._dataset, None, None
         return None if dataset is None else close_dataset(dataset)
 
-    def _held(self, field: Field) -> Field:
-        driver = self._format.driver
-        if field.is_json and self._schema.driver == "GeoJSON":
-            # GDAL calls a property of mixed types JSON, and QGIS would show its words as NULL.
-            field = replace(field, subtype=ogr.OFSTNone)
-        field = self._format.holding(field)
-        if driver == "SQLite" and field.name.lower() == "ogc_fid":  # GDAL would never show it.
-            return replace(field, name=unused_name(field.name, self._schema.names, suffix="0"))
-        return replace(field, name=escape_formula(field.name)) if driver == "CSV" else field
-
-    def _reference(self) -> osr.SpatialReference | None:
-        schema = self._schema
-        if schema.frame.wkt:
-            return _reference_of(schema.frame)
-        if WRITES_UNKNOWN_CRS or self._format.driver != "GPKG":
-            return None
-        return osr.SpatialReference('LOCAL_CS["Undefined Cartesian SRS"]')
-
-    def _options(self) -> list[str]:
-        schema, form = self._schema, self._format
-        options = list(form.options)
-        if form.own_names:
-            # Any other field called fid stays a plain field, since its values may repeat.
-            ids, geometry = (unused_name(n, schema.names, suffix="_1") for n in form.own_names)
-            options += [f"FID={schema.key if self._first else ids}"]
-            options += [f"GEOMETRY_NAME={schema.geometry_name or geometry}"]
-        if form.driver == SHAPEFILE:
-            # GDAL would write the end mark again after every row, which takes a third of the time.
-            options += ["DBF_EOF_CHAR=NO", "ENCODING=UTF-8" if schema.is_decoded else "ENCODING="]
-        if form.driver == "CSV" and schema.needs_wkt:
-            options.append("GEOMETRY=AS_WKT")
-        return options
-
-    def _metadata(self) -> dict[str, str]:
-        signature, items = self._staged.signature, dict(self._schema.metadata)
-        is_package = self._format.driver == "GPKG"
-        return {"DESCRIPTION": signature, **items, _OUTPUT_ITEM: signature} if is_package else items
-
     def _converted(self, given: Field, held: Field, column: Column) -> Column:
         is_text = isinstance(column, ArrowColumn) and column.format == TEXT
         if held.type != given.type and not is_text:
@@ -228,23 +184,3 @@ class FileWriter:
     def _warn(self, message: str) -> None:
         if self._feedback:
             self._feedback.warn(f"{self._staged.place.path}: {message}")
-
-
-def _distinct(fields: list[Field]) -> list[Field]:
-    """The fields, under names that differ in more than letter case, which GDAL ignores."""
-    names = [field.name for field in fields]
-    for place, name in enumerate(names):
-        if name.lower() in map(str.lower, names[:place]):
-            names[place] = unused_name(name, names, suffix="_1")
-    return [replace(field, name=name) for field, name in zip(fields, names)]
-
-
-def _reference_of(frame: Frame) -> osr.SpatialReference:
-    """A frame's CRS by its EPSG code if it has one, with the easting first."""
-    reference = osr.SpatialReference()
-    if frame.code.startswith("EPSG:"):
-        require_ok(reference.SetFromUserInput(frame.code))
-    else:
-        require_ok(reference.ImportFromWkt(frame.wkt))
-    reference.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
-    return reference

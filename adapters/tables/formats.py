@@ -71,7 +71,7 @@ _FORMATS = {
         types=NUMBERS,
     ),
     ".shp": Format("ESRI Shapefile", ["arcs", "mixed geometry types", "binary fields"]),
-    ".geojson": Format("GeoJSON", ["arcs", "M values", "mixed dimensions", "binary fields"]),
+    ".geojson": Format("GeoJSON", ["arcs", "M values", "binary fields"]),
     ".gml": Format("GML", ["M values", "mixed dimensions", "binary fields"]),
 }
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,6 +41,27 @@ def require_every_digit(layer: str, schema: Schema, batch: Batch) -> None:
             )
 
 
+def has_only_real_dates(shapefile: Path) -> bool:
+    """Whether a .dbf file is known to hold no date such as 1952-00-00, which Arrow would change.
+
+    Its header has 32 bytes a field. Asking GDAL would add a third to the job, for each date field.
+    """
+    try:
+        data = np.memmap(shapefile.with_suffix(".dbf"), np.uint8, "r")
+        count, start, size = struct.unpack_from("<IHH", data[:32].tobytes(), 4)
+        kinds, widths = data[32 + 11 : start : 32], data[32 + 16 : start : 32].tolist()
+        rows = data[start : start + count * size].reshape(count, size)
+        for field in np.flatnonzero(kinds == ord("D")):
+            first = 1 + sum(widths[:field])
+            cells = np.ascontiguousarray(rows[:, first : first + 8]).view(np.uint64)
+            for text in np.unique(cells).view("S8").tolist():
+                if text.strip(b" 0"):
+                    date(int(text[:4]), int(text[4:6]), int(text[6:]))
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def require_decoded(layer: str, schema: Schema, batch: Batch) -> None:
     """The text of a file that states no code page is read as UTF-8, which it may not be."""
     for field, column in zip(schema.fields, batch.columns):
@@ -55,7 +78,7 @@ def _quoted(name: str) -> str:
 
 
 class StoredValues:
-    """A table of a GeoPackage, whose first field is its key. It has a connection of its own.
+    """A table of a database, whose first field is its key. It has a connection of its own.
 
     SQLite lets any column hold any value, and GDAL would read '12a' as 12 and '1952' as no date.
     """

@@ -12,10 +12,12 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayerJoinInfo,
 )
+from qgis.PyQt.QtCore import QDate
 
-from shiftfit.adapters.compat import FLATGEOBUF_KEEPS_NULL, new_field
+from shiftfit.adapters.compat import FLATGEOBUF_KEEPS_NULL, WRITES_ARROW, new_field
 from support.layers import Log, column, memory_layer, opened, records, run, save, saved, vertices
-from support.truth import ORIGIN, exact_model
+from support.packages import add_points, town
+from support.truth import ORIGIN, exact_model, inside
 
 X, Y = ORIGIN[0] + 100, ORIGIN[1] + 100
 POINT = f"POINT({X} {Y})"
@@ -195,3 +197,39 @@ def test_a_site_grid_without_a_crs_is_not_declared_as_degrees(tmp_path):
         ((code,),) = database.execute("SELECT srs_id FROM gpkg_geometry_columns")
     assert code in (-1, 99999)  # The standard's undefined plane, or GDAL's undefined CRS.
     assert not opened(output).crs().isGeographic()
+
+
+@pytest.mark.parametrize("typed", [b"19520000", b"19520230"])
+def test_an_impossible_date_does_not_become_another(typed, move, tmp_path):
+    rows = [(POINT, "a", None, QDate(2024, 1, 2)), (POINT, "b", QDate(2024, 2, 29), None)]
+    fields = "field=s:string(3)&field=u:date&field=v:date"
+    source = save(memory_layer(f"Point?crs=EPSG:2393&{fields}", rows), tmp_path / "in.shp")
+    move(source, log=(log := Log()))
+    assert ("Arrow" in log.text) == WRITES_ARROW
+    table = source.with_suffix(".dbf")
+    table.write_bytes(table.read_bytes().replace(b"20240102", typed))
+    QgsProject.instance().removeAllMapLayers()
+    move(source, "out.shp")
+    assert typed in (tmp_path / "out.dbf").read_bytes()
+    assert column(move(source, "memory:"), "v") == [None, None]
+
+
+def test_a_word_among_the_numbers_of_an_sqlite_table_is_refused(move, tmp_path):
+    source = written(tmp_path / "marks.sqlite", [(POINT, 1)], ogr.OFTInteger)
+    with closing(sqlite3.connect(source)) as database, database:
+        database.execute("UPDATE marks SET v = '12a'")
+    with pytest.raises(QgsProcessingException, match="'12a' in the field 'v'"):
+        move(source)
+
+
+def test_geojson_keeps_heights_where_only_some_features_have_them(move, tmp_path):
+    rows = [(f"POINT Z({X} {Y} 1)", "a"), (POINT, "b")]
+    move(written(tmp_path / "in.sqlite", rows, shape=ogr.wkbUnknown), "out.geojson")
+    features = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    assert [feature["geometry"]["coordinates"][2:] for feature in features] == [[1], []]
+
+
+def test_a_layer_with_an_accent_is_moved_beside_an_unlisted_table_of_styles(move, tmp_path):
+    source = town(tmp_path / "town.gpkg")
+    add_points(source, "päät", inside(3), a=[1, 2, 3])
+    assert column(move(f"{source}|layername=päät"), "a") == [1, 2, 3]
