@@ -15,6 +15,7 @@ from qgis.core import QgsFeature, QgsFields
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QUrl, QUrlQuery
 
 from ...core.apply.wkb import Geometries
+from ...core.errors import ShiftFitError
 from ..compat import is_null
 from ..features import VectorSource, take
 from . import shapes
@@ -132,6 +133,12 @@ class FeatureReader:
     def types(self, check_cancel: Callable[[], None]) -> set[int]:
         """The geometry types. Where a file declares none, QGIS guesses from its first rows."""
         shape = self.schema.shape
+        stored = self._file.schema if self._file else self.schema
+        if stored.driver == SHAPEFILE and shapes.has_m(stored.shape) and not shapes.has_m(shape):
+            raise ShiftFitError(
+                f"The M values of '{self.name}' would be lost: QGIS hides them, as its first shape "
+                "has none. Add |option:ADJUST_GEOM_TYPE=ALL_SHAPES to the path of the shapefile."
+            )
         is_declared = self._file.declares_types if self._file else shape % 1000 != shapes.MIXED
         return {shape} if is_declared else types_in(self, check_cancel)
 

@@ -65,7 +65,8 @@ def has_only_real_dates(shapefile: Path) -> bool:
 def require_decoded(layer: str, schema: Schema, batch: Batch) -> None:
     """The text of a file that states no code page is read as UTF-8, which it may not be."""
     for field, column in zip(schema.fields, batch.columns):
-        if field.type == ogr.OFTString and "\ufffd" in "".join(filter(None, column.values())):
+        texts = filter(None, column.values()) if field.type == ogr.OFTString else ()
+        if "\ufffd" in "".join([field.name, *texts]):
             raise ShiftFitError(
                 f"The field '{field.name}' of '{layer}' has text in an unknown encoding, which "
                 "would be garbled. Choose it under Layer Properties, Source. For a shapefile, you "

@@ -233,3 +233,20 @@ def test_a_layer_with_an_accent_is_moved_beside_an_unlisted_table_of_styles(move
     source = town(tmp_path / "town.gpkg")
     add_points(source, "päät", inside(3), a=[1, 2, 3])
     assert column(move(f"{source}|layername=päät"), "a") == [1, 2, 3]
+
+
+def test_measures_that_qgis_hides_are_not_dropped(move, tmp_path):
+    rows = [(f"POINT Z({X} {Y} 1)", "a"), (f"POINT ZM({X} {Y} 2 7)", "b")]
+    source = written(tmp_path / "in.shp", rows, shape=ogr.wkbPointZM)
+    with pytest.raises(QgsProcessingException, match="ADJUST_GEOM_TYPE=ALL_SHAPES"):
+        move(selected(source))
+    shown = selected(f"{source}|option:ADJUST_GEOM_TYPE=ALL_SHAPES")
+    assert vertices(move(shown))[1, 2:].tolist() == [2, 7]
+
+
+def test_a_field_name_in_an_unknown_encoding_is_not_garbled(move, tmp_path):
+    source = written(tmp_path / "in.shp", [(POINT, 1)], ogr.OFTInteger, options=["ENCODING="])
+    table = source.with_suffix(".dbf")
+    table.write_bytes(table.read_bytes().replace(b"v\0\0", "vä\0".encode("cp1252"), 1))
+    with pytest.raises(QgsProcessingException, match="unknown encoding"):
+        move(source)
