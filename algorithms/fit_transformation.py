@@ -28,7 +28,10 @@ class FitTransformation(FitAlgorithm):
         "georeference,gcp,control points,helmert,affine,polynomial,conformal,projective,datum,"
         "rubber sheet,residuals"
     )
-    EXAMPLE = "INPUT=control.csv REPORT=report.html MODEL=model.json"
+    EXAMPLE = (
+        "INPUT=control.csv SOURCE_CRS=EPSG:2393 TARGET_CRS=EPSG:3067 REPORT=report.html "
+        "MODEL=model.json"
+    )
     KIND = "transformation"
 
     def inputs(self) -> Iterator[Definition]:

@@ -98,7 +98,8 @@ class Job:
     @cached_property
     def tolerance(self) -> float:
         """How far the export may depart from the model."""
-        share = self.error_share * (self.model.accuracy.validation_rmse or 0)
+        accuracy = self.model.accuracy
+        share = self.error_share * min(accuracy.validation_rmse or 0, accuracy.expected_rmse or 0)
         return self.given_tolerance or max(share, _FORMULA_TOLERANCE / self.metres)
 
     @cached_property

@@ -106,16 +106,16 @@ class ErrorField:
     @cached_property
     def bound_factor(self) -> float:
         """The multiple of the RMSE that 95% of errors stay under, by draws from the posterior."""
-        posterior, random = self.posterior, np.random.default_rng(0)
+        posterior, rng = self.posterior, np.random.default_rng(0)
         offsets, variances = self._errors(self.model.hull.interior_points(_BOUND_PLACES), unwatched)
         expected = np.sqrt(posterior.weights @ (np.abs(offsets) ** 2 + variances))
-        drawn = random.choice(len(offsets), _BOUND_DRAWS, p=posterior.weights)
+        drawn = rng.choice(len(offsets), _BOUND_DRAWS, p=posterior.weights)
         shape, values = (_BOUND_DRAWS, _BOUND_PLACES), posterior.network.values
         # Student's t, since the scale at a place is known from few marks.
         freedom = min(posterior.freedom, _LOCAL_MARKS * values)
-        spread = np.sqrt(variances[drawn] / values * freedom / random.chisquare(freedom, shape))
+        spread = np.sqrt(variances[drawn] / values * freedom / rng.chisquare(freedom, shape))
         axes = np.array([offsets.real, offsets.imag])[:values, drawn]
-        errors = np.linalg.norm(axes + spread * random.normal(size=axes.shape), axis=0)
+        errors = np.linalg.norm(axes + spread * rng.normal(size=axes.shape), axis=0)
         return float(np.quantile(errors / expected, 0.95))
 
     def suggest(self, count: int, progress: Progress = unwatched) -> list[Suggestion]:
