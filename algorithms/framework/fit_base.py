@@ -119,25 +119,37 @@ def report_heading(run: Run) -> dict[str, str]:
 
 
 def _write(run: Run, read: LayerControl, fit: Fit) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     from ...adapters.layers.results import write_hull, write_residuals, write_scores
-    from ...core.report.html import fit_report
     from ...core.report.verdict import title
     from .provenance import provenance
 
     outputs = run.outputs
-    outputs.group = title(fit)
-    if path := outputs.file("MODEL"):
-        fit.model.save(path)
-    if path := outputs.file("REPORT"):
-        progress = run.feedback.stage(0.7, 0.8)
-        report = fit_report(fit, provenance(run, read), progress, **report_heading(run))
-        path.write_text(report, "utf-8")
+    trail = provenance(run, read) if outputs.file("REPORT") else None
+    # GDAL takes as long over many residuals as Python does over the documents.
+    with ThreadPoolExecutor(1) as thread:
+        documents = thread.submit(_write_documents, run, fit, trail)
+        if destination := outputs.destination("RESIDUALS"):
+            write_residuals(destination, fit, read.table, run.feedback.part(0.7, 1))
+        documents.result()
     if destination := outputs.destination("SCORES"):
         write_scores(destination, fit)
     if destination := outputs.destination("HULL"):
-        write_hull(destination, fit.model, feedback=run.feedback.part(0.8, 0.8))
-    if destination := outputs.destination("RESIDUALS"):
-        write_residuals(destination, fit, read.table, run.feedback.part(0.8, 1))
+        write_hull(destination, fit.model, feedback=run.feedback.part(1, 1))
+    outputs.group = title(fit)
+
+
+def _write_documents(run: Run, fit: Fit, trail: dict[str, str] | None) -> None:
+    from ...core.report.html import fit_report
+
+    if path := run.outputs.file("MODEL"):
+        fit.model.save(path)
+    if path := run.outputs.file("REPORT"):
+        report = fit_report(
+            fit, trail, lambda _: run.feedback.check_cancel(), **report_heading(run)
+        )
+        path.write_text(report, "utf-8")
 
 
 def _log(run: Run, fit: Fit) -> None:
