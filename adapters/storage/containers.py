@@ -165,9 +165,17 @@ def _copy_layer(dataset: gdal.Dataset, name: str, staged: Staged) -> None:
         tables = {table for (table,) in source.execute("SELECT name FROM sqlite_master")}
         if "gpkg_metadata" in tables:
             _copy_metadata(source, dataset, name)
+        if "sqlite_sequence" in tables:
+            _copy_last_id(source, dataset, name, str(staged.place.layer))
         if STYLES in tables:
             _make_way_for_styles(source, dataset, name)
             copy("-append", "-unsetFid", STYLES)
+
+
+def _copy_last_id(source: sqlite3.Connection, dataset: gdal.Dataset, name: str, own: str) -> None:
+    """The ids of deleted features are not to be given out again."""
+    for (last,) in source.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", [own]):
+        _execute(dataset, f"UPDATE sqlite_sequence SET seq = {last:d} WHERE name = {_text(name)}")  # nosec
 
 
 def _drop_taken_title(dataset: gdal.Dataset, name: str, staged: Staged) -> None:

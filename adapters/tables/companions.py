@@ -61,6 +61,8 @@ _ADD_CAPTION = """
     SELECT ?1, ?2, ?3, name, ?5 FROM pragma_table_info(?5) WHERE name = ?4
     ON CONFLICT (table_name, column_name) DO UPDATE SET name = ?1, title = ?2, description = ?3
 """
+_LAST_IDS = "SELECT name, CAST(seq AS TEXT) FROM sqlite_sequence"  # GDAL may read 32 bits only.
+_RAISE_LAST_ID = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
 
 
 def table_names(dataset: gdal.Dataset, kind: str = "table") -> set[str]:
@@ -73,11 +75,15 @@ def table_names(dataset: gdal.Dataset, kind: str = "table") -> set[str]:
 
 @dataclass(frozen=True)
 class Companions:
-    """Rows of QGIS's table of styles, of `_DOCUMENTS` and of `_CAPTIONS`, less their table."""
+    """Rows of QGIS's table of styles, of `_DOCUMENTS` and of `_CAPTIONS`, less their table.
+
+    `last_id` is the highest id that a feature ever had. It is never given out again.
+    """
 
     styles: Sequence[Mapping[str, Any]] = ()
     documents: Sequence[Sequence[Any]] = ()
     captions: Sequence[Sequence[Any]] = ()
+    last_id: int = 0
 
     @classmethod
     def read(cls, dataset: gdal.Dataset, layer: str, path: Path) -> Companions:
@@ -103,7 +109,9 @@ class Companions:
             documents = [["dataset", _QGIS_STANDARD, "text/xml", text, "table", None, None]]
         rows = selected(dataset, _CAPTIONS) if "gpkg_data_columns" in tables else []
         captions = [row[:-1] for row in rows if any(row[:3]) and row[-1].lower() == layer.lower()]
-        return cls(styles, documents, captions)
+        rows = selected(dataset, _LAST_IDS) if "sqlite_sequence" in tables else []
+        last_id = next((int(last) for name, last in rows if name.lower() == layer.lower()), 0)
+        return cls(styles, documents, captions, last_id)
 
     @property
     def default_style(self) -> str:
@@ -139,15 +147,16 @@ class Companions:
                     row.SetField(index, value)
             require_ok(table.CreateFeature(row))
 
-    def add_documents(self, package: Path, layer: str) -> None:
-        """Store the documents and captions in a closed GeoPackage that has metadata items."""
-        if not (self.documents or self.captions):
+    def add_records(self, package: Path, layer: str) -> None:
+        """Store all but the styles in a closed GeoPackage that has metadata items."""
+        if not (self.documents or self.captions or self.last_id):
             return
         try:
             with closing(sqlite3.connect(package)) as database, database:
                 if self.captions:
                     database.executescript(_TABLES_FOR_CAPTIONS)
                     database.executemany(_ADD_CAPTION, [[*row, layer] for row in self.captions])
+                database.execute(_RAISE_LAST_ID, [self.last_id, layer])
                 for row in self.documents:
                     database.execute(_ADD_DOCUMENT, row[:4])
                     database.execute(_ADD_REFERENCE, [*row[4:], layer])

@@ -17,7 +17,6 @@ from ..compat import FLATGEOBUF_KEEPS_NULL, close_dataset
 from ..feedback import Feedback
 from ..gdal_calls import configured, gdal_errors_as, require_ok, require_result
 from ..storage.location import Staged
-from . import shapes
 from .arrow_c import IDS, TEXT, ArrowColumn, all_carried, format_of, write_columns
 from .batch import Batch, Column, Schema, Values, text_of
 from .fields import Field, unused_name
@@ -70,7 +69,7 @@ class FileWriter:
                 dataset.CreateLayer(
                     place.layer or place.path.stem,
                     self._plan.reference(),
-                    shapes.to_gdal(schema.shape),
+                    self._plan.geometry_type(),
                     self._plan.options(),
                 )
             )
@@ -119,7 +118,7 @@ class FileWriter:
             require_ok(self._layer.SyncToDisk())
             require_ok(self._close())
             if driver == "GPKG":
-                companions.add_documents(path, name)
+                companions.add_records(path, name)
         if driver == SHAPEFILE:
             with path.with_suffix(".dbf").open("ab") as table:
                 table.write(_END_OF_DBF)

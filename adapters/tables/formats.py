@@ -39,6 +39,7 @@ class Format:
     options: Collection[str] = ()
     own_names: tuple[str, str] | None = None
     types: Collection[int] = field(default_factory=tuple)
+    holds_arcs: bool = True
 
     @classmethod
     def of(cls, place: FileLocation) -> Format:
@@ -70,8 +71,8 @@ _FORMATS = {
         ["STRING_QUOTING=IF_NEEDED"],
         types=NUMBERS,
     ),
-    ".shp": Format("ESRI Shapefile", ["arcs", "mixed geometry types", "binary fields"]),
-    ".geojson": Format("GeoJSON", ["arcs", "M values", "binary fields"]),
+    ".shp": Format("ESRI Shapefile", ["mixed geometry types", "binary fields"], holds_arcs=False),
+    ".geojson": Format("GeoJSON", ["M values", "binary fields"], holds_arcs=False),
     ".gml": Format("GML", ["M values", "mixed dimensions", "binary fields"]),
 }
 
@@ -103,7 +104,6 @@ def require_held(place: FileLocation, schema: Schema, types: Collection[int]) ->
         raise ShiftFitError(f"{place.path}: {LOST_CRS}")
     is_mixed = schema.shape % 1000 == shapes.MIXED
     has = {
-        "arcs": any(map(shapes.is_curved, types)),
         "M values": any(map(shapes.has_m, types)),
         "mixed geometry types": is_mixed,
         "mixed geometry types with Z or M": is_mixed and max(types) >= 1000,
@@ -120,6 +120,9 @@ def require_held(place: FileLocation, schema: Schema, types: Collection[int]) ->
 def require_unchanged(place: FileLocation, schema: Schema, batch: Batch) -> None:
     """Refuse a batch of which a file would change something without a word."""
     _require_as_declared(place, schema.shape, batch.geometries.types)
+    runs = batch.geometries.runs  # Many layers are of a curved type, and have only straight edges.
+    if not _FORMATS[place.suffix].holds_arcs and runs.count[~runs.straight & ~runs.is_point].any():
+        raise ShiftFitError(f"{place.path} cannot hold the layer's arcs. Use a GeoPackage.")
     for given, column in zip(schema.fields, batch.columns):
         if changed := _changed_values(place.suffix, given, column):
             raise ShiftFitError(

@@ -95,4 +95,6 @@ def _members(text: str | None) -> dict[str, Any]:
 
 def _geometry(shape: bytes) -> str:
     geometry = require_result(ogr.CreateGeometryFromWkb(shape))
+    if geometry.HasCurveGeometry():  # By its type only: arcs are refused.
+        geometry = geometry.GetLinearGeometry()
     return str(require_result(geometry.ExportToJson(["SIGNIFICANT_FIGURES=17"])))

@@ -9,6 +9,7 @@ from osgeo import ogr, osr
 from ...core.lists.formulas import escape_formula
 from ..compat import WRITES_UNKNOWN_CRS
 from ..gdal_calls import require_ok
+from . import shapes
 from .batch import Schema
 from .fields import Field, unused_name
 from .file_schema import SHAPEFILE
@@ -43,6 +44,11 @@ class LayerPlan:
             if name.lower() in map(str.lower, names[:place]):
                 names[place] = unused_name(name, names, suffix="_1")
         return [replace(field, name=name) for field, name in zip(fields, names)]
+
+    def geometry_type(self) -> int:
+        """GDAL's code. A format without arcs holds straight edges under the matching plain type."""
+        code = shapes.to_gdal(self.schema.shape)
+        return code if self.form.holds_arcs else int(ogr.GT_GetLinear(code))
 
     def reference(self) -> osr.SpatialReference | None:
         """The CRS, by its EPSG code if it has one, with the easting first."""

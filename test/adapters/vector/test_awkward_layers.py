@@ -250,3 +250,27 @@ def test_a_field_name_in_an_unknown_encoding_is_not_garbled(move, tmp_path):
     table.write_bytes(table.read_bytes().replace(b"v\0\0", "vä\0".encode("cp1252"), 1))
     with pytest.raises(QgsProcessingException, match="unknown encoding"):
         move(source)
+
+
+@pytest.mark.parametrize("suffix", [".shp", ".geojson"])
+@pytest.mark.parametrize("shape", [ogr.wkbCurvePolygon, ogr.wkbMultiSurface, ogr.wkbCompoundCurve])
+def test_a_curved_type_with_straight_edges_goes_to_a_format_without_arcs(
+    shape, suffix, move, tmp_path
+):
+    ring = f"POLYGON(({X} {Y},{X} {Y + 9},{X + 9} {Y},{X} {Y}))"
+    curved = ogr.ForceTo(ogr.CreateGeometryFromWkt(ring), shape)
+    source = written(tmp_path / "in.gpkg", [(curved.ExportToIsoWkt(), "a")], shape=shape)
+    plain, whole = (vertices(move(source, f"out{each}"))[:, :2] for each in (suffix, ".gpkg"))
+    assert len(plain) == 4 and plain == pytest.approx(whole, abs=1e-8, rel=0)
+
+
+@pytest.mark.parametrize("last", [3, 2**40])
+def test_the_ids_of_deleted_features_are_not_given_out_again(last, move, tmp_path):
+    source = written(tmp_path / "in.gpkg", [(POINT, "a"), (POINT, "b")])
+    with closing(sqlite3.connect(source)) as database, database:
+        database.execute("UPDATE sqlite_sequence SET seq = ?", [last])
+    for name in ("out.gpkg", "out.gpkg|layername=added"):
+        move(source, name)
+    with closing(sqlite3.connect(tmp_path / "out.gpkg")) as database:
+        found = dict(database.execute("SELECT name, seq FROM sqlite_sequence"))
+    assert (found["out"], found["added"]) == (last, last)
