@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.apply.transformer import Transformer
 from ...core.apply.wkb import Geometries
-from ...core.arrays import Floats, Indices, lengths
+from ...core.arrays import Floats, Indices, Mask, lengths
 from ...core.report.handover import MovedLayer
 from .blobs import as_ogr
 
@@ -50,7 +50,7 @@ class Tally:
         source *= frames.unit_ratio
         _widen(self._shifts, lengths(frames.target.on_ground(target - source, target))[vertices])
         if not frames.geographic:
-            areas = [_areas(*pair)[is_moved].sum() for pair in zip(sides, (source, target))]
+            areas = [_area(*pair, is_moved) for pair in zip(sides, (source, target))]
             self._areas += areas[:: -1 if transformer.backward else 1]
 
     def result(self, stale_fields: Sequence[str] = ()) -> MovedLayer:
@@ -81,19 +81,21 @@ def _pair(extremes: Floats) -> tuple[float, float] | None:
     return None if np.isnan(extremes[0]) else (float(extremes[0]), float(extremes[1]))
 
 
-def _areas(geometries: Geometries, points: Floats) -> Floats:
-    """Each geometry's area by the shoelace formula, taken from the first vertex of each ring."""
+def _area(geometries: Geometries, points: Floats, chosen: Mask) -> float:
+    """That of some geometries, by the shoelace formula from the first vertex of each ring."""
     runs, areas = geometries.runs, np.zeros(len(geometries))
     filled = runs.count > 0
     if runs.ring.any():
         firsts = (np.cumsum(runs.count) - runs.count)[filled]
         x, y = (axis - np.repeat(axis[firsts], runs.count[filled]) for axis in points)
-        doubled = np.add.reduceat(np.append(x[:-1] * y[1:] - x[1:] * y[:-1], 0), firsts)
+        terms = np.append(x[:-1] * y[1:] - x[1:] * y[:-1], 0)
+        terms[firsts - 1] = 0  # No edge leads to the next ring, which is NaN if it is skipped.
+        doubled = np.add.reduceat(terms, firsts)
         rings = np.where(runs.ring[filled], runs.ring[filled] * np.abs(doubled) / 2, 0)
         areas += np.bincount(runs.owner[filled], rings, len(geometries))
     if not runs.is_point.all() and any(code % 1000 in _CURVED_AREAS for code in geometries.types):
         scaled = geometries.with_values(points)
-        for row in np.flatnonzero(np.diff(geometries.offsets)).tolist():
+        for row in np.flatnonzero(chosen & geometries.is_filled).tolist():
             shape = as_ogr(scaled, row)
             areas[row] = shape.GetArea() if shape and shape.GetDimension() == 2 else 0
-    return areas
+    return float(areas[chosen].sum())

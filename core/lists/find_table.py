@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 import numpy as np
 
 from ..arrays import Mask
-from ..control.control import require_within_limit
+from ..control.control import MAX_POINTS
 from ..errors import ShiftFitError
 from ..progress import Progress, unwatched, watched
 from .column import Column
@@ -71,7 +71,11 @@ def find_table(sheet: Sheet, progress: Progress = unwatched) -> Table:
             if not is_point[row]:
                 skipped.append(row)
     rows = np.flatnonzero(is_point)
-    require_within_limit(len(rows))
+    if len(rows) > MAX_POINTS:
+        raise ShiftFitError(
+            f"{sheet.name} has {len(rows):,} points, and the limit is {MAX_POINTS:,}. "
+            "Split it or, if it is control, thin it."
+        )
     names = header and _names(header, width, sheet.separator)
     kept = {index: column.part(is_point) for index, column in columns.items()}
     width = max(width, len(names or ()))

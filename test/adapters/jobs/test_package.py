@@ -33,6 +33,7 @@ from support.packages import (
     points_of,
     query,
     reference,
+    square,
     town,
 )
 from support.truth import control, exact_model, height, height_model, inside
@@ -182,6 +183,14 @@ def test_what_lies_outside_is_left_out_or_moved_and_listed(outside, ids, model, 
     assert list(found) == ids and all(shape.GetX() < 1e6 for shape in found.values())
     assert query(new, "SELECT id FROM rtree_piers_geom ORDER BY id") == [(key,) for key in ids]
     assert "<b>piers</b>: 10, 20" in new.with_name("moved.html").read_text("utf-8")
+
+
+def test_a_skipped_polygon_counts_in_neither_area(model, tmp_path):
+    wkts = [f"POLYGON({square(x, Y + 50)})" for x in (X + 50, X - 70, X + 90)]
+    moved(add_layer(tmp_path / "old.gpkg", "lots", ogr.wkbPolygon, wkts), model, OUTSIDE=1)
+    after = sum(shape.GetArea() for shape in geometries(tmp_path / "new.gpkg").values())
+    row = row_of((tmp_path / "moved.html").read_text("utf-8"), "lots")
+    assert row[4:6] == pytest.approx([200, after], abs=0.01)
 
 
 def test_skipping_breaks_no_foreign_key(model, straddling):
