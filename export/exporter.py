@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Callable
 
@@ -13,7 +13,7 @@ from ..core.models.model import Model
 from ..core.options import EXPORT_FORMATS, require_choice, require_number
 from ..core.progress import Progress, unwatched
 from .grids import export_geotiff, export_gtx, export_ntv2
-from .job import Exported, Job
+from .job import Exported, Job, TooLargeError
 from .pipeline import export_pipeline
 from .postgis import export_postgis
 from .steps import has_steps
@@ -22,6 +22,11 @@ from .tinshift import export_tinshift
 from .wkt import export_wkt
 
 _SAMPLED = 1 / 20  # Of the model's error. Added in quadrature, that raises it by 0.1%.
+_COARSE = 1 / 5  # By 2%. It serves where a correction's peaks need too large a file otherwise.
+_COARSER = (
+    "Within a twentieth of the model's error the file would be too large, so it keeps within a "
+    "fifth. Give a TOLERANCE to choose another bound."
+)
 _ANY_TEXT = ".txt"
 
 
@@ -74,9 +79,10 @@ def export_model(
 
     `format` is 'pipeline', 'wkt', 'tinshift', 'postgis', 'csv', 'points', 'ntv2', 'geotiff' or
     'gtx'. `tolerance` is how far the file may depart from the model, in the unit of its errors:
-    by default 0.1 mm, and for tinshift and the grids a twentieth of the model's error. `name` is
-    that of the SQL function, the CRS or the grid. With `easting_first`, a pipeline takes and gives
-    the easting first, not the CRSs' official order. `progress` is called with the share done.
+    by default 0.1 mm, and for tinshift and the grids a twentieth of the model's error, or a fifth
+    if the file would be too large. `name` is that of the SQL function, the CRS or the grid. With
+    `easting_first`, a pipeline takes and gives the easting first, not the CRSs' official order.
+    `progress` is called with the share done.
     """
     require_choice("format", format, _FORMATS)
     if tolerance is not None:
@@ -85,18 +91,15 @@ def export_model(
     _require_carried(model, format)
     chosen, name = _FORMATS[format], name or "shiftfit_transform"
     with staged(path) as aside:
-        return chosen.write(
-            Job(
-                model,
-                aside,
-                Path(path).name,
-                name,
-                tolerance,
-                chosen.error_share,
-                easting_first,
-                progress,
-            )
-        )
+        share = chosen.error_share
+        job = Job(model, aside, Path(path).name, name, tolerance, share, easting_first, progress)
+        try:
+            return chosen.write(job)
+        except TooLargeError:
+            if tolerance:
+                raise
+        coarser = chosen.write(replace(job, error_share=_COARSE))
+        return replace(coarser, caveats=(*coarser.caveats, _COARSER))
 
 
 def usual_extension(format: str) -> str:

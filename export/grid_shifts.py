@@ -160,7 +160,18 @@ class PositionShift(Shift):
 
 @dataclass(frozen=True, eq=False)
 class HeightShift(Shift):
-    """Minus the surface, in metres: PROJ's vgridshift subtracts, as it would a geoid's height."""
+    """Minus the surface, in metres: PROJ's vgridshift subtracts, as it would a geoid's height.
+
+    `extent` has the probes of the whole model, whose positions may reach further than its heights.
+    """
+
+    extent: Floats
+
+    @property
+    def area(self) -> Floats:
+        """All of a site: off its grid, QField leaves a height ellipsoidal without a word."""
+        site = _beside(_to_seconds(self.source, self.extent), self.central_longitude)
+        return np.concatenate([self.places, _require_placed(site)], axis=1)
 
     def _values(self, places: Floats, results: Floats) -> Floats:
         return -results * self.job.metres
@@ -177,7 +188,7 @@ def shifts_of(job: Job) -> tuple[PositionShift | None, HeightShift | None]:
     centre = float(_require_placed(_to_seconds(source, job.probes[:, :1]))[0, 0])
     return (
         PositionShift(job.positions, source, centre, target) if job.positions and target else None,
-        HeightShift(job.heights, source, centre) if job.heights else None,
+        HeightShift(job.heights, source, centre, job.probes) if job.heights else None,
     )
 
 

@@ -15,6 +15,7 @@ from ..core.progress import Progress
 from ..core.wording import figure
 from .grid_lattice import SECONDS, Lattice
 from .grid_shifts import Shift
+from .job import TooLargeError
 
 MOST_NODES = 20_000_000  # 320 MB as NTv2.
 
@@ -51,7 +52,7 @@ def choose_lattice(shifts: Sequence[Shift], progress: Progress) -> Lattice:
             spacing *= _LEAST_REFINEMENT
         if finer.size <= lattice.size:
             job = shifts[excesses.index(excess)].job
-            raise ShiftFitError(
+            raise TooLargeError(
                 f"Following the model to {figure(job.tolerance, job.unit)} takes a grid of over "
                 f"{MOST_NODES:,} nodes, which is the limit. Nothing was written. Give a TOLERANCE "
                 f"of {figure(1.1 * excess * job.tolerance, job.unit)} or more, or export PROJ "

@@ -26,6 +26,10 @@ _SHORTEST_HEIGHT_UNIT = 0.3  # Metres: a foot.
 _PROBES = 20_000
 
 
+class TooLargeError(ShiftFitError):
+    """The file would pass its format's limit of size before it met the tolerance."""
+
+
 @dataclass(frozen=True)
 class Exported:
     """How far the file departs from the model, how to use it, and what it cannot do.

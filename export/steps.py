@@ -14,7 +14,8 @@ from ..core.geometry.projective import Projective
 from .crs import to_radians
 from .run_proj import inverted, number
 
-_NORMALISED = "+range=1000 +fwd_origin=0,0 +inv_tolerance=1e-14"
+# No limit of range: a site's one or two heights span next to nothing of the area that it serves.
+_NORMALISED = "+range=1e30 +fwd_origin=0,0 +inv_tolerance=1e-14"
 
 
 def steps_of(mapping: Mapping) -> list[str]:

@@ -21,6 +21,7 @@ MAX_BYTES = 10 * 2**20
 _TOLERANCE_SHARES = (1.0, 0.7, 0.4)  # Tried in turn, if PROJ finds a place that strays.
 _ROUNDING = 1 / 50  # Of the tolerance. Shorter numbers leave room for more vertices.
 _METRES_A_DEGREE = 1e5
+_SLIVER = 1e-6  # Of a site's area: more than rounding gives to the hull of marks on a line.
 
 
 def export_tinshift(job: Job) -> Exported:
@@ -73,10 +74,10 @@ def _on_shared_hull(job: Job) -> list[Job]:
     parts = [job.positions, job.heights]
     one, other = (line_through(part.model.hull.vertices).convex_hull for part in parts)
     shared = one.intersection(other)
-    if not shared.area:
+    if shared.area <= _SLIVER * one.area:
         raise ShiftFitError(
-            "The site's marks with positions and those with heights have no area in common. Export "
-            "a PROJ pipeline or a grid."
+            "The site's marks with positions and those with heights have no area in common, as "
+            "when only one or two have a height. Export a PROJ pipeline or a grid."
         )
     hull = Hull.around(np.asarray(shared.exterior.coords).T)
     return [replace(part, model=replace(part.model, hull=hull)) for part in parts]

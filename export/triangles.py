@@ -9,9 +9,8 @@ from typing import cast
 import numpy as np
 
 from ..core.arrays import Floats, Indices, Mask, blocks, squares
-from ..core.errors import ShiftFitError
 from ..core.geometry.hull import Hull, line_through
-from .job import Job
+from .job import Job, TooLargeError
 
 MOST_VERTICES = 130_000
 
@@ -30,9 +29,9 @@ _TRIED = (
 _SAFETY = 0.85  # Between those places, a triangle can stray a little more.
 
 
-def too_fine(job: Job) -> ShiftFitError:
+def too_fine(job: Job) -> TooLargeError:
     """The refusal of a file that older PROJ could not read."""
-    return ShiftFitError(
+    return TooLargeError(
         f"Following the model to {job.tolerance:.3g} {job.unit} takes a tinshift file of over "
         "10 MiB, which PROJ 9.1 cannot read. Give a larger TOLERANCE."
     )

@@ -13,10 +13,11 @@ from qgis.core import (
     QgsPointXY,
 )
 
-from shiftfit.core import ShiftFitError
+from shiftfit.core import ShiftFitError, fit_site
 from shiftfit.export import export_model
 from shiftfit.export.exporter import usual_extension
 from support.exports import MODELS, applied, cct, probes, with_heights
+from support.layers import frames
 
 pytestmark = pytest.mark.usefixtures("qgis")
 FORMATS = ["pipeline", "wkt", "tinshift", "postgis", "csv", "ntv2", "geotiff", "gtx"]
@@ -65,10 +66,10 @@ def test_an_export_agrees_with_its_model_or_is_refused(name, kind, tmp_path):
         assert result.max_error < 1e-6
         return
     if kind == "wkt":
-        frames, text = model.frames, path.read_text("utf-8")
-        is_site = frames.source.geographic
+        sides, text = model.frames, path.read_text("utf-8")
+        is_site = sides.source.geographic
         found = in_qgis(
-            *((frames.source.wkt, text) if is_site else (text, frames.target.wkt)), points
+            *((sides.source.wkt, text) if is_site else (text, sides.target.wkt)), points
         )
         found = np.c_[found, points[:, 2]]
     else:
@@ -111,6 +112,20 @@ def test_a_sites_crs_gives_site_coordinates_to_any_gnss_position(tmp_path):
     found = pyproj.Transformer.from_crs(25832, crs, always_xy=True).transform(*in_utm)
     assert np.transpose(found) == pytest.approx(model.transform(points), abs=1e-6)
     assert crs.name == "Depot"
+
+
+@pytest.mark.parametrize("levelled", [1, 2])
+def test_one_or_two_heights_serve_the_whole_site(levelled, tmp_path):
+    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    source = np.c_[square * 0.02 + [11.5, 48.1], np.full(4, 560)]
+    target = np.c_[square * [1490, 2224], np.where(np.arange(4) < levelled, 513, np.nan)]
+    model = fit_site(source, target, frames=frames("EPSG:4258", "")).model
+    for kind in ("pipeline", "gtx"):
+        path = tmp_path / f"site{usual_extension(kind)}"
+        pipeline = export_model(model, path, kind, easting_first=True).pipeline
+        assert cct(pipeline, source, cwd=tmp_path)[:, 2] == pytest.approx(513, abs=1e-4)
+    with pytest.raises(ShiftFitError, match="only one or two have a height"):
+        export_model(model, tmp_path / "site.json", "tinshift")
 
 
 def test_easting_first_drops_the_axis_swaps_and_the_default_warns(tmp_path):

@@ -150,6 +150,18 @@ def test_national_benchmarks_agree_through_cct_and_ogr2ogr(shared, tmp_path):
     assert by_ogr2ogr(points, tmp_path, *options)[:, 2] == expected
 
 
+def test_the_default_tolerance_gives_way_to_the_limit_of_size(monkeypatch, tmp_path):
+    model, path = datum_model(correction="exact"), tmp_path / "grid.gsb"
+    fine = export_model(model, path, "ntv2")
+    nodes = path.stat().st_size // 16
+    monkeypatch.setattr("shiftfit.export.grid_spacing.MOST_NODES", nodes // 3)
+    coarse = export_model(model, path, "ntv2")
+    assert fine.max_error < coarse.max_error <= 4 * tolerance(model)
+    assert "within a fifth" in coarse.caveats[-1] and len(fine.caveats) == 1
+    with pytest.raises(ShiftFitError, match="which is the limit"):
+        export_model(model, path, "ntv2", tolerance=fine.max_error)
+
+
 def relabelled(model, *codes):
     control = model.control
     return fit_transformation(control.source.T, control.target.T, frames=frames(*codes)).model
