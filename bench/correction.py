@@ -74,7 +74,7 @@ def _trial(draw: Draw) -> Trial:
     return Trial(plain, corrected, draw.error(**HOLDOUT), draw.error_of(_spline))
 
 
-def trials(repeats: int = 10) -> Trials:
+def trials(repeats: int = 24) -> Trials:
     """By size and layout, then by set. Large draws vary less, so there are fewer."""
     return {
         (count, layout): {
