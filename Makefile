@@ -19,6 +19,8 @@ demo: ## Install the plugin in a scratch profile, and fit the sample
 	  MODEL=build/demo/model.json REPORT=build/demo/report.html
 	@echo "Open build/demo/report.html"
 
+# The tests take a process on each core, so further threads would only wait for one.
+test: export OPENBLAS_NUM_THREADS := 1
 test: ## Run the tests in real QGIS
 	NEEDS="$(TESTING)" $(WITH) python -m pytest -m "not scale" -n auto --dist loadfile $(ARGS)
 

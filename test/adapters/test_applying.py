@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from osgeo import osr
 from qgis.core import QgsProcessingFeedback
 
 from shiftfit.adapters.applying import STAMP, DataFacts, prepare
-from shiftfit.adapters.crs import compound, read_frame
+from shiftfit.adapters.crs import frame_of_reference
 from shiftfit.adapters.feedback import Feedback
 from shiftfit.core import Frame, Frames, ShiftFitError, fit_site, fit_surface, fit_transformation
 from shiftfit.core.apply.transformer import Transformer
@@ -13,8 +14,11 @@ POINT = np.append(inside(1), 100)[:, None]
 
 
 def frame(code):
-    parts = [read_frame(f"EPSG:{part}", "The test") for part in str(code).split("+") if part]
-    return compound(*parts) if len(parts) == 2 else (parts or [Frame()])[0]
+    if not code:
+        return Frame()
+    reference = osr.SpatialReference()
+    reference.SetFromUserInput(f"EPSG:{code}")
+    return frame_of_reference(reference)
 
 
 def surface(shift, unit, code, places=None):
