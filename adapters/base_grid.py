@@ -15,7 +15,7 @@ from ..core.errors import ShiftFitError
 from ..core.geometry.hull import Hull
 from ..core.geometry.polynomial import Polynomial
 from ..core.models.base_grid import BaseGrid
-from ..core.units import metres_in
+from ..core.units import is_foot, metres_in
 from .crs import horizontal_part
 from .crs_definition import reference_of
 from .features import RasterSource
@@ -37,6 +37,11 @@ def read_base_grid(raster: RasterSource, control: Control, feedback: Feedback) -
         raise ShiftFitError(f"{title} has no CRS. Assign it the right one.")
     if not frame.wkt:
         raise ShiftFitError(f"{title} cannot be placed, as the control has no CRS. Set SOURCE_CRS.")
+    if is_foot(frame.unit) and not control.frames.target.unit:
+        raise ShiftFitError(
+            f"{title} must be converted to the unit of the heights. The positions are in feet, and "
+            "the heights may be in feet or metres. Give UNIT."
+        )
     rows = control.rows(Role.control)
     if not len(rows):
         raise ShiftFitError("No control point has both heights. Check the fields of the heights.")

@@ -143,6 +143,8 @@ def test_a_geoid_grid_carries_the_waves_that_the_marks_cannot(algorithm, tmp_pat
         truth[4:, 2], abs=2e-3
     )
     assert f"BASE_GRID={tmp_path / 'n.tif'}" in (tmp_path / "r.html").read_text("utf-8")
+    with pytest.raises(QgsProcessingException, match="may be in feet or metres. Give UNIT"):
+        run(algorithm, INPUT=control, SOURCE_CRS="EPSG:2232", BASE_GRID=tmp_path / "n.tif")
 
 
 def test_ellipsoidal_heights_may_be_in_feet(tmp_path):
