@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats, lengths
 from ..errors import OutsideError
 from ..geometry.hull import Hull, line_through
+from ..geometry.local_plane import LocalPlane
 from ..geometry.pixel_grid import PixelGrid
 from ..models.model import Model
 from .transformer import Transformer
@@ -64,8 +65,24 @@ class Footprint:
         """Longitudes run on past 180, so that the raster stays in one piece."""
         model, buffer = self.transformer.model, self.transformer.buffer
         outside = "extrapolate" if self.transformer.outside == "extrapolate" else "fallback"
-        result = model.evaluate(points, inverse, outside, buffer)[0]
-        return unwrapped(model, result, on_target=not inverse)
+        if not self._is_world_map:
+            result = model.evaluate(points, inverse, outside, buffer)[0]
+            return unwrapped(model, result, on_target=not inverse)
+        if inverse:
+            return model.inverse(buffer).solve(points, outside)[0]
+        if outside == "extrapolate":
+            return model.formula(points)
+        return model.with_fallback(points, buffer)
+
+    @cached_property
+    def _is_world_map(self) -> bool:
+        """Whether the output's degrees were fitted as a plane, for control too wide for any other.
+
+        The margins of such a sheet may reach past the poles, and span more than a whole turn.
+        """
+        sides = self.transformer.model.reduction
+        is_flat = sides.target is not None and not isinstance(sides.target.plane, LocalPlane)
+        return is_flat and not sides.source and not self.transformer.inverse
 
     @cached_property
     def visible(self) -> Hull:

@@ -67,6 +67,19 @@ def test_rows_counted_downwards_land_where_they_belong():
     assert valid(output).sum() == pytest.approx(400 * 300, rel=0.01)
 
 
+def test_a_world_map_comes_out_whole_with_its_margins(tmp_path):
+    model = fit_transformation(
+        PIXELS, PIXELS * [1, 0.7] + [-200, 105], frames=frames("", "EPSG:4326")
+    ).model
+    model.save(tmp_path / "world.json")
+    result = run(
+        "transformraster", INPUT=blank(tmp_path), MODEL=tmp_path / "world.json", OUTPUT=MEMORY
+    )
+    output = gdal.Open(result["OUTPUT"])
+    assert np.abs(grid_of(output).corners()).max(axis=1) == pytest.approx([200, 105], abs=1)
+    assert valid(output).sum() == pytest.approx(400 * 300, rel=0.01)
+
+
 def test_a_model_that_could_fold_is_warped_whole():
     output, model, _ = chain("fold.csv")
     inner = scan_grid(398, 298).centres().T[::97] + np.array([1, -1])
