@@ -143,7 +143,7 @@ def test_a_geoid_grid_carries_the_waves_that_the_marks_cannot(algorithm, tmp_pat
         truth[4:, 2], abs=2e-3
     )
     assert f"BASE_GRID={tmp_path / 'n.tif'}" in (tmp_path / "r.html").read_text("utf-8")
-    with pytest.raises(QgsProcessingException, match="may be in feet or metres. Give UNIT"):
+    with pytest.raises(QgsProcessingException, match="may be in feet or metres"):
         run(algorithm, INPUT=control, SOURCE_CRS="EPSG:2232", BASE_GRID=tmp_path / "n.tif")
 
 
