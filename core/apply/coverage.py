@@ -77,7 +77,7 @@ def with_height_shifts(
 ) -> RasterSummary:
     """The summary with the shifts of a surface, in the raster's unit."""
     points = _in_and_round(Hull.around(grid.corners(0.5)))
-    shifts = np.abs(transformer.apply(np.pad(points, [(0, 1), (0, 0)]))[0][2])
+    shifts = transformer.apply(np.pad(points, [(0, 1), (0, 0)]))[0][2]
     return _with_range(summary, shifts[np.isfinite(shifts)])
 
 
