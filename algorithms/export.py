@@ -43,7 +43,8 @@ class Export(Algorithm):
             "TOLERANCE",
             "Tolerance",
             "How far the export may depart from the model, in the unit of its errors. Without it: "
-            "0.1 mm, and for tinshift and the grids a twentieth of the model's error.",
+            "0.1 mm, and for tinshift and the grids a twentieth of the model's error, or a "
+            "fifth where the file would be too large.",
         )
         yield from p.advanced(
             p.text(

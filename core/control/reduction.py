@@ -23,6 +23,7 @@ from .frame import Frame, Frames
 
 _WIDEST = 3.3e6
 """In metres: 30 degrees of arc. No local plane suits control that is mostly further out."""
+_POLAR = 85 / 180  # Of half a turn. Nearer to a pole, no map is drawn in plain degrees.
 _SAME_ORIGIN = 0.1  # Degrees. No two datums differ by more, unless their prime meridians do.
 
 
@@ -49,6 +50,11 @@ class Angles:
         if len(jumps):
             written_round = 0.0 if longitudes[0] < 0 else half
             longitudes[: jumps[0] + 1] += frame.turn
+        elif np.ptp(longitudes) > half and np.abs(points[1]).min() > _POLAR * half:
+            raise ShiftFitError(
+                "The control surrounds a pole, where longitudes have no hull. Project it to a "
+                "polar CRS first, such as EPSG:3031 or EPSG:3995."
+            )
         meridian = float(longitudes.min() + longitudes.max()) / 2
         middle = np.array([[np.median(longitudes)], [np.median(points[1])]])
         origin = np.round(middle[:, 0] * math.degrees(frame.radians), 4)

@@ -34,7 +34,6 @@ class LocalPlane(Mapping):
     """
 
     TYPE = "local_plane"
-    IS_FITTED = False
     longitude: float
     latitude: float
     semi_major: float

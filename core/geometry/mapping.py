@@ -27,7 +27,6 @@ class Mapping(ABC):
 
     TYPE: ClassVar[str]
     """The mapping's name in the model file."""
-    IS_FITTED: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -24,7 +24,6 @@ class BaseGrid(Mapping):
     """
 
     TYPE = "base_grid"
-    IS_FITTED = False
     name: str
     placement: Mapping
     nodes: Floats

@@ -142,7 +142,7 @@ class Inverse:
         """The fallback's derivatives amid the control, (2, 2)."""
         hull = self.join.hull
         middle = hull.vertices.mean(axis=1, keepdims=True)
-        step = max(1e-3 * hull.size, 1e-7 * np.abs(middle).max())
+        step = max(1e-6 * hull.size, 1e-7 * np.abs(middle).max())
         return jacobian(self.join.fallback, middle, step)[:, :, 0]
 
     @cached_property

@@ -75,6 +75,11 @@ def test_a_surface_runs_across_the_180th_meridian():
     assert model.predict(places) == pytest.approx(1e-5 * truth[:, 0], abs=1e-6)
 
 
+def test_control_round_a_pole_is_refused():
+    with pytest.raises(ShiftFitError, match="surrounds a pole"):
+        fit_transformation(*site(MARKS, 0, -90, 2000), frames=Frames(DEGREES, METRES))
+
+
 def test_a_map_of_the_world_is_fitted_in_degrees():
     pixels = np.vstack([MARKS, INSIDE[:6]]) * [3400, 1500]
     angles = pixels / 10 - [170, 75]
