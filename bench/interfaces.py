@@ -52,7 +52,7 @@ def _control(folder: Path, count: int, ripple: float = 0) -> tuple[Path, np.ndar
     source, target = sites.control(count, ripple)
     path, header = folder / f"control{count}.csv", "id,src_x,src_y,dst_x,dst_y,dz,src_z,dst_z"
     shift = (target - source)[:, 0]
-    numbers = np.column_stack([np.arange(count), source, target, shift, 0 * shift, shift])
+    numbers = np.column_stack([np.arange(count), source, target, shift, 100 + 0 * shift, 100 + shift])
     np.savetxt(path, numbers, ["%d"] + ["%.3f"] * 7, ",", header=header, comments="")
     return path, source, target
 
