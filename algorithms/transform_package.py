@@ -10,7 +10,6 @@ from qgis.core import QgsProcessing, QgsProcessingContext, QgsProcessingFeedback
 from .framework import parameters as p
 from .framework.apply_parameters import read_transformer
 from .framework.base import Algorithm, Definition, Results
-from .framework.protected_inputs import is_model_step
 from .framework.whole_job import hand_over, job_parameters, saved_input
 
 if TYPE_CHECKING:
@@ -60,6 +59,8 @@ class TransformPackage(Algorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
+        from .framework.protected_inputs import is_model_step
+
         layers, self._to_load = self._to_load, ()
         if context.project() and not is_model_step(context):
             for name, source in layers:
