@@ -144,7 +144,7 @@ class Sum(_Combination):
         require(len({term.shape for term in terms}) == 1, "the parts of a sum do not match")
         return cls(terms)
 
-    @cached_property
+    @property  # Not cached: up to Python 3.11, its lock and a chain's could wait for each other.
     def detail(self) -> Floats:
         return np.concatenate([term.detail for term in self.terms], axis=1)
 
