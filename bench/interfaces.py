@@ -52,7 +52,8 @@ def _control(folder: Path, count: int, ripple: float = 0) -> tuple[Path, np.ndar
     source, target = sites.control(count, ripple)
     path, header = folder / f"control{count}.csv", "id,src_x,src_y,dst_x,dst_y,dz,src_z,dst_z"
     shift = (target - source)[:, 0]
-    numbers = np.column_stack([np.arange(count), source, target, shift, 100 + 0 * shift, 100 + shift])
+    heights = np.full(count, 100), 100 + shift
+    numbers = np.column_stack([np.arange(count), source, target, shift, *heights])
     np.savetxt(path, numbers, ["%d"] + ["%.3f"] * 7, ",", header=header, comments="")
     return path, source, target
 
