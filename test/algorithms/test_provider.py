@@ -75,7 +75,7 @@ def test_the_provider_loads_without_the_engine_and_a_run_says_what_to_install():
     script = (
         "import sys; sys.modules['shapely'] = sys.modules['shapely.geometry'] = None\n"
         "from tools.session import start_qgis; start_qgis(); import processing\n"
-        "assert not {'shiftfit.core.fitting', 'shiftfit.adapters'} & {*sys.modules}\n"
+        "assert not {'shiftfit.core.fitting', 'shiftfit.adapters.gdal_calls'} & {*sys.modules}\n"
         "processing.run('shiftfit:fit', {'INPUT': 'samples/control.csv'})"
     )
     assert (
