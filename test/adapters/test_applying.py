@@ -1,6 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
-from osgeo import osr
+from osgeo import ogr, osr
 from qgis.core import QgsProcessingFeedback
 
 from shiftfit.adapters.applying import STAMP, DataFacts, prepare
@@ -8,8 +10,11 @@ from shiftfit.adapters.crs import frame_of_reference
 from shiftfit.adapters.feedback import Feedback
 from shiftfit.core import Frame, Frames, ShiftFitError, fit_site, fit_surface, fit_transformation
 from shiftfit.core.apply.transformer import Transformer
+from support.layers import run, vertices
 from support.truth import control, inside, scattered
+from tools.session import ROOT
 
+CASES = ROOT / "test" / "cases"
 POINT = np.append(inside(1), 100)[:, None]
 
 
@@ -130,3 +135,35 @@ def test_a_model_is_refused_on_its_own_output_until_it_is_undone():
     with pytest.raises(ShiftFitError, match="through this model already"):
         prepared(model, "", stamp=stamp, inverse=True)
     assert prepared(model, "", stamp=stamp).metadata[STAMP].endswith(model.checksum)
+
+
+@pytest.mark.parametrize(
+    ("table", "unit", "layer", "height"),
+    [("mm.csv", "mm", "z_m.gpkg", 100.25), ("us.csv", "m", "z_ft.gpkg", 5003.28)],
+)
+def test_a_layers_heights_gain_a_surface_in_another_unit(table, unit, layer, height, tmp_path):
+    fields, model = {"X_FIELD": "x", "Y_FIELD": "y", "VALUE_FIELD": "dz"}, tmp_path / "model.json"
+    run(
+        "fitsurface", INPUT=CASES / table, SOURCE_CRS="EPSG:26913", UNIT=unit, MODEL=model, **fields
+    )
+    moved = run(
+        "transformvector",
+        INPUT=shutil.copy(CASES / layer, tmp_path),
+        MODEL=model,
+        OUTPUT=tmp_path / "out.gpkg",
+    )
+    assert vertices(moved["OUTPUT"])[0, 2] == pytest.approx(height, abs=0.005)
+
+
+def test_a_layers_unchanged_heights_keep_their_vertical_crs(tmp_path):
+    model, output = tmp_path / "model.json", tmp_path / "out.gpkg"
+    run("fit", INPUT=CASES / "ctl.csv", SOURCE_CRS="EPSG:3901", TARGET_CRS="EPSG:3903", MODEL=model)
+    run(
+        "transformvector",
+        INPUT=shutil.copy(CASES / "z_n60.gpkg", tmp_path),
+        MODEL=model,
+        OUTPUT=output,
+    )
+    dataset = ogr.Open(str(output))
+    wkt = dataset.GetLayer(0).GetSpatialRef().ExportToWkt()
+    assert "TM35FIN" in wkt and "N60" in wkt and "N2000" not in wkt
