@@ -85,11 +85,6 @@ class Inverse:
             sources[:, again[exact]], found[again[exact]] = better[:, exact], True
         return sources, found
 
-    @property
-    def has_folds(self) -> bool:
-        """Whether some targets have more than one source in the valid area."""
-        return bool(self._folds)
-
     def _start(self, targets: Floats) -> Floats:
         back = self.join.fallback.exact_inverse
         if back is None:

@@ -167,19 +167,25 @@ class Model:
     def _forward(self, points: Floats, outside: str, buffer: float) -> tuple[Floats, Floats]:
         points = self.reduction.unwrapped(points)
         distance = distance_outside(self.hull, points, buffer)
-        joins = outside != "extrapolate" and distance.any()
+        is_past_edge = distance > 0
         self._excuse_control(points, distance)
         if outside in ("stop", "skip") and distance.any():
-            inside = np.flatnonzero(distance == 0)
+            kept = np.flatnonzero(distance == 0)
+            joins = bool(is_past_edge[kept].any())
             result = np.full((self.mapping.shape[1], len(distance)), np.nan)
-            result[:, inside] = self._forward(points.take(inside, axis=1), outside, buffer)[0]
+            result[:, kept] = self._results(points.take(kept, axis=1), joins, buffer)
             return result, distance
+        joins = outside != "extrapolate" and bool(is_past_edge.any())
+        return self._results(points, joins, buffer), distance
+
+    def _results(self, points: Floats, joins: bool, buffer: float) -> Floats:
+        """The mapping at some points or, with `joins`, the mapping joined to its fallback."""
         result = self._join(buffer)(points) if joins else self.mapping(points)
         complaint = "is too far away for the model. Use the fallback."
         if self.mapping.horizon:
             complaint = "lies past the horizon of the model, and so has no place on the ground."
         _require_finite(result, points, complaint)
-        return result, distance
+        return result
 
     def _backward(self, points: Floats, outside: str, buffer: float) -> tuple[Floats, Floats]:
         result, distance = self.inverse(buffer).solve(self._unwrapped_targets(points), outside)
